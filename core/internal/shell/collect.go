@@ -120,7 +120,8 @@ func consume(ctx context.Context, p transport.Process, out, errs func(io.Reader)
 	return p.Wait(ctx)
 }
 
-// A recording picks a step's output from the target's copy of a stream.
+// A recording picks a step's output from the target's copy of a stream: what follows the
+// marker that names its tag.
 type recording struct {
 	out     io.Writer
 	receipt Receipt
@@ -133,8 +134,9 @@ type recording struct {
 func (r *recording) read(file io.Reader) {
 	split(file, r.receipt.token(), r.output, func(kind byte, payload []byte) {
 		r.size += len(payload)
+		next, _, _ := strings.Cut(string(payload), " ")
 		switch {
-		case (kind == markBegin || kind == markStep) && string(payload) == strconv.FormatUint(r.receipt.Tag, 10):
+		case (kind == markEnd || kind == markStep) && next == strconv.FormatUint(r.receipt.Tag, 10):
 			r.begun = true
 		case kind == markEnd, kind == markExit:
 			r.ended = r.begun

@@ -52,7 +52,7 @@ func (s *Shell) beginStep(f *frame) (rest message, err error) {
 	case !f.step:
 		return text, f.Begin(Receipt{})
 	}
-	// The worker prepares, and reads the frame a byte at a time, while Begin waits for a disk.
+	// The worker reads the frame, a byte at a time, while Begin waits for a disk.
 	last := len(text) - 1
 	c.send(text[:last]...)
 	first := !c.hadStep

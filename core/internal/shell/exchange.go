@@ -15,7 +15,7 @@ type exchange struct {
 
 	// Guarded by the inbox.
 	ended  [2]bool
-	ending string // the payload of markEnd, once the frame has run to its end
+	ending string // what markEnd says of it, once the frame has run to its end
 }
 
 // A sink is a caller's writer, which may fail or block.

@@ -12,7 +12,7 @@ import (
 
 // A frame is the shell text that carries one command to a worker:
 //
-//	{ \__ek_begin TAG&&{ \command eval 'TEXT' 2>&0 0>&1 1>&0 0</dev/null;\__ek_end "$?" n;};} 0>&2 2>/dev/null
+//	{ \__ek_begin&&{ \command eval 'TEXT' 2>&0 0>&1 1>&0 0</dev/null;\__ek_end "$?" n NEXT;};} 0>&2 2>/dev/null
 //
 //	__ek;}
 //
@@ -24,16 +24,16 @@ import (
 // line after an unclosed quote, and the last one is explained at __ek_end.
 type frame struct {
 	Command
-	worker   *worker
-	tag      uint64
-	snapshot bool
-	jobs     []int // earlier ones, to ask whether any still runs
-	inline   bool  // the text needs no eval
-	mayAbort bool  // bash may drop the rest of the line
-	step     bool  // it leaves a receipt on the target
-	clears   bool  // it first drops earlier output from there
+	worker    *worker
+	tag, next uint64 // of this command, and of the one after it
+	snapshot  bool
+	jobs      []int // earlier ones, to ask whether any still runs
+	inline    bool  // the text needs no eval
+	mayAbort  bool  // bash may drop the rest of the line
+	step      bool  // it leaves a receipt on the target
+	clears    bool  // it first drops earlier output from there
 
-	preamble message // carries a long text or input, and prepares a step
+	preamble message // carries a long text or input
 }
 
 // Past this many bytes, data goes ahead of the frame, and to bash through __ek_read.
@@ -45,7 +45,7 @@ func (f *frame) inSubshell() bool {
 	return f.Isolated || len(f.Stdin) > 0 && !f.worker.modern()
 }
 
-// message returns the frame. The command cannot run until its last part has come.
+// message returns the frame. A step cannot run until its last part has come.
 func (f *frame) message() message {
 	body := f.evaluation()
 	saves, steps, undo := f.preparation()
@@ -56,20 +56,20 @@ func (f *frame) message() message {
 	if len(undo) > 0 {
 		body = strings.Join(saves, "") + "__ek_undo=" + posix.Quote(strings.Join(undo, "\n")) + ";" + body
 	}
-	endArgs := ` "$?" n` + idList(f.jobs)
+	endArgs := fmt.Sprintf(` "$?" n %d%s`, f.next, idList(f.jobs))
 	if f.snapshot {
-		endArgs = ` "$?" y` + idList(f.jobs)
+		endArgs = fmt.Sprintf(` "$?" y %d%s`, f.next, idList(f.jobs))
 	}
-	begin := fmt.Sprintf(`\__ek_begin %d`, f.tag)
+	begin, opening, closing := `\__ek_begin`, "", "\n"
 	if f.step {
-		begin = f.stepOpening()
+		// bash parses a line at a time, so it is left only a brace to wait for.
+		begin, opening, closing = f.stepOpening(), "{ ", "}\n\n"
 	}
-	text := "{ " + begin + "&&{ " + body + `;\__ek_end` + endArgs + ";};"
+	text := opening + "{ " + begin + "&&{ " + body + `;\__ek_end` + endArgs + ";};" + quietly
 	if before, after, inline := strings.Cut(text, inlineText); inline {
 		// Only the expansion of a group's redirection sets bash's count of lines for good.
 		text = "{ { \\:;} <" + f.numberedFrom(-strings.Count(before, "\n")) + "/dev/null;} 2>/dev/null\n" + before + f.Text + after
 	}
-	closing := quietly + "\n"
 	if f.mayAbort {
 		closing += `{ \__ek_end_aborted` + endArgs + ";" + quietly
 	}
@@ -79,15 +79,12 @@ func (f *frame) message() message {
 // quietly closes a group of our own commands.
 const quietly = "} 0>&2 2>/dev/null\n"
 
-// stepOpening returns the commands that open a step's frame. Its preparation goes ahead of
-// the frame, unless it must follow the clearing of output that a collector may still need.
+// stepOpening returns the commands that open a step's frame.
 func (f *frame) stepOpening() string {
-	prepare := fmt.Sprintf(`\__ek_prepare_step %d;`, f.tag)
 	begin := fmt.Sprintf(`\__ek_begin_step %d %.0f%s`, f.tag, math.Ceil(f.Timeout.Seconds()), idList(f.jobs))
 	if f.clears {
-		return `\__ek_clear_output;` + prepare + begin
+		return fmt.Sprintf(`\__ek_clear_output %d;%s`, f.tag, begin)
 	}
-	f.preamble = append(f.preamble, plain("{ "+prepare+quietly))
 	return begin
 }
 

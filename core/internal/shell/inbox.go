@@ -2,7 +2,6 @@ package shell
 
 import (
 	"io"
-	"strconv"
 	"strings"
 	"sync"
 )
@@ -26,6 +25,8 @@ type inbox struct {
 	exited   [2]bool
 	exiting  chan struct{} // closed when the shell has run its last command
 	code     int           // the shell's exit code
+	noted    string        // the tag of the last step that it noted, if that is known
+	refused  bool          // it exited rather than begin a step
 	stray    [2][]byte     // the end of what came between commands
 	overflow bool          // more came than was kept
 	report   []byte
@@ -104,13 +105,16 @@ func (in *inbox) marker(stream int, kind byte, payload []byte) {
 		if x != nil {
 			signal(x.begun)
 		}
+	case markRefused:
+		in.refused = true
 	case markEnd:
 		if x != nil && stream == stderr && !x.ended[stderr] {
-			x.ending = string(payload)
+			_, x.ending, _ = strings.Cut(string(payload), " ")
 		}
 		in.end(stream)
 	case markExit:
-		in.code, _ = strconv.Atoi(string(payload))
+		code, noted, _ := strings.Cut(string(payload), " ")
+		in.code, in.noted = number(code), noted
 		in.exit(stream)
 		if in.terminal {
 			in.exit(stderr)
@@ -155,7 +159,7 @@ func (in *inbox) renew() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.exiting, in.gone = make(chan struct{}), make(chan struct{})
-	in.exited, in.hello = [2]bool{}, ""
+	in.exited, in.hello, in.refused = [2]bool{}, "", false
 	clear(in.reports)
 }
 

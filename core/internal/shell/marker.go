@@ -10,11 +10,12 @@ const (
 	markReady   = 'r' // a job's wrapper awaits its script: its terminal's name, if any
 	markHello   = 'h' // a shell has started: its parent's id, its own, and what it is
 	markFolder  = 'f' // the channel is durable: its process group and its folder
-	markStep    = 's' // on stderr, a step may follow: its tag
-	markBegin   = 'b' // the command is about to run: its tag, if it is a step
-	markEnd     = 'e' // it is over: exit code, options and last background job
+	markStep    = 's' // a step may follow, and the output before it was dropped from the folder: its tag
+	markRefused = 'n' // the step will not run
+	markBegin   = 'b' // a command that is no step is about to run
+	markEnd     = 'e' // it is over: the next one's tag, and on stderr its exit code, options and last background job
 	markExiting = 'd' // a shell is past its last command: the kind of report that will follow
-	markExit    = 'x' // the shell has exited: its exit code
+	markExit    = 'x' // the shell has exited: its exit code, and the tag of the last step that it noted
 	markOpen    = '(' // a report starts
 	markPiece   = 'p' // part of a report
 	markQuoted  = 'q' // part of a report, as a shell word

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -128,7 +129,7 @@ func (s *Shell) frame(c Command) *frame {
 		// A failure need not cost the worker, and there is no pipe to fail.
 		c.Errexit, c.Pipefail = false, false
 	}
-	f := &frame{Command: c, worker: w, tag: s.tags.Add(1), step: c.Begin != nil && s.channel.folder != ""}
+	f := &frame{Command: c, worker: w, tag: w.tag, next: s.tags.Add(1), step: c.Begin != nil && s.channel.folder != ""}
 	f.Text, f.inline = rewrite(c, w, scope)
 	f.mayAbort = w.bash > 0 && (scope >= state || w.hasCode || f.inline)
 	if s.jobsAlive {
@@ -155,7 +156,7 @@ func (s *Shell) conclude(f *frame, x *exchange) (Result, error) {
 		s.notes = append(s.notes, noteLost)
 		c.broken.Store(true)
 		return Result{End: Lost, ExitCode: -1}, nil
-	case isClosed(c.gone) && !isClosed(x.begun):
+	case isClosed(c.gone) && !c.began(f, x):
 		if f.step {
 			c.broken.Store(true) // its folder may be closed, full or gone
 		}
@@ -163,6 +164,17 @@ func (s *Shell) conclude(f *frame, x *exchange) (Result, error) {
 	}
 	s.afterExit(f)
 	return Result{End: Exited, ExitCode: exitCode}, nil
+}
+
+// began reports whether a shell that has exited got as far as a frame's command. A step sends
+// no marker for that, which would wake three processes just as it forks. Its note in the
+// folder tells, unless the step itself has removed that.
+func (c *channel) began(f *frame, x *exchange) bool {
+	if !f.step {
+		return isClosed(x.begun)
+	}
+	noted := locked(c.inbox, &c.noted)
+	return !locked(c.inbox, &c.refused) && (noted == "" || noted == strconv.FormatUint(f.tag, 10))
 }
 
 // outcome returns the exit code of a channel's shell, which has ended. A shell

@@ -141,7 +141,7 @@ func (s *Shell) setUp(ctx context.Context, boot, script string) (errText string,
 	c := s.channel
 	var errs excerpt
 	x := c.expect(nil, &errs)
-	f := frame{Command: Command{Text: script}, worker: &worker{bash: s.worker.bash}, tag: s.tags.Add(1)}
+	f := frame{Command: Command{Text: script}, worker: &worker{bash: s.worker.bash}, next: s.tags.Add(1)}
 	f.snapshot = script != "" || s.leader != 0 // or else the login's, in boot, says it all
 	c.send(append(message{plain(boot)}, f.message()...)...)
 	select {
@@ -158,6 +158,7 @@ func (s *Shell) setUp(ctx context.Context, boot, script string) (errText string,
 		s.disconnect()
 		return "", fmt.Errorf("starting a shell on %s: %w", s.transport.Target(), err)
 	}
+	s.worker.tag = f.next
 	return errs.String(), nil
 }
 

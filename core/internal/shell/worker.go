@@ -10,9 +10,10 @@ type worker struct {
 	snapshot
 	pid     int
 	name    string
-	bash    int  // its version, such as 502, or 0 for another shell
-	hasCode bool // may hold a function, alias or trap
-	behind  bool // lacks the changes that a command made in a subshell
+	tag     uint64 // of its next command
+	bash    int    // its version, such as 502, or 0 for another shell
+	hasCode bool   // may hold a function, alias or trap
+	behind  bool   // lacks the changes that a command made in a subshell
 
 	// What the last command left, and __ek_end took away.
 	status  int
@@ -49,7 +50,7 @@ func (w *worker) finish(f *frame, ending string) (job int) {
 	status, rest, _ := strings.Cut(ending, " ")
 	options, rest, _ := strings.Cut(rest, " ")
 	last, _, _ := strings.Cut(rest, " ")
-	w.status = number(status)
+	w.status, w.tag = number(status), f.next
 	// A subshell took the options with it. A strict command is a script of its own,
 	// whose `set -eux` is not meant for the next.
 	if !f.inSubshell() && !f.Errexit {

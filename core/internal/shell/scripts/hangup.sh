@@ -66,7 +66,7 @@ find_leftovers() {
 hang_up() {
 	busy=
 	if [ "$7" != 0 ]; then
-		# A shell has the tag of the command that it runs, or 0. That command is no service.
+		# A shell has the tag of the command that it runs, or will run next. That command is no service.
 		[ -z "$keep" ] || busy=$(sed -n 's/^Max file locks  *\([1-9][0-9]*\) .*/\1/p' "/proc/$7/limits")
 		kill -s KILL "$7"
 	fi

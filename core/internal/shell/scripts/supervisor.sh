@@ -6,8 +6,9 @@ supervise() {
 	while signalled= && IFS= read -r line || [ -n "$signalled" ]; do
 		[ "$line" = "$token" ] || continue
 		shell
-		code=$?
-		exited "$code"
+		code=$? noted=''
+		[ -z "$folder" ] || read -r noted _ <"$folder/step"
+		exited "$code $noted"
 		[ -z "$folder" ] || echo "x $code" >>"$folder/step"
 	done
 }

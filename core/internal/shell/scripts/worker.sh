@@ -1,42 +1,39 @@
 # shellcheck shell=sh disable=SC3043,SC3044,SC3045,SC3028,SC3047,SC3050,SC3057,SC2016,SC2086,SC2317,SC2154
 # The worker's side of the protocol. Unless said otherwise these functions run
 # inside a frame (see frame.go), where descriptor 0 is the channel's stderr.
-# The two that run for every command spell out __ek_mark, since bash copies a
+# Those that run for every command spell out __ek_mark, since bash copies a
 # function each time that it calls one.
 
 # Opens a frame. A command runs only if this has said so.
 __ek_begin() {
 	__ek_report=
-	__ek_tag "$1"
 	command printf '\036@TOKEN@b\000'
 }
 
-# Does for the step with the tag $1, on a durable channel (see durable.sh), what harms
-# nothing if the step never comes. So this can run while the controller waits for its disk.
-__ek_prepare_step() {
-	command [ ! -s "$__ek_folder/errors" ] || __ek_restart_tees
-	__ek_tag "$1"
-	command printf '\036@TOKEN@s%s\000' "$1" >&0
-}
-
-# Opens the frame of a prepared step. The arguments are its tag, its time-out and earlier
-# jobs. It is noted first, and the channel is looked at second, while a collector does the
-# reverse. So a step that it has not seen never runs.
+# Opens the frame of a step, on a durable channel (see durable.sh). The arguments are its tag,
+# its time-out and earlier jobs. It is noted first, and the channel is looked at second, while
+# a collector does the reverse. So a step that it has not seen never runs.
 __ek_begin_step() {
-	command echo "$@" >|"$__ek_folder/step" || command exit
+	command [ ! -s "$__ek_folder/errors" ] || __ek_clear_output "$1"
+	command echo "$@" >|"$__ek_folder/step" || __ek_refuse_step
 	command [ ! -e "$__ek_folder/closed" ] || __ek_refuse_step
 	__ek_step=$1 __ek_report=''
-	command printf '\036@TOKEN@b%s\000' "$1"
 }
 
 __ek_refuse_step() {
 	command echo n >>"$__ek_folder/step"
+	__ek_mark n
 	command exit
 }
 
-# Drops the output of earlier commands from the folder.
+# Drops the output of earlier commands from the folder, before the step with the tag $1.
 # shellcheck disable=SC2261 # both are only emptied
-__ek_clear_output() { command : >|"$__ek_folder/stdout" >|"$__ek_folder/stderr" || command exit; }
+__ek_clear_output() {
+	command [ ! -s "$__ek_folder/errors" ] || __ek_restart_tees
+	command : >|"$__ek_folder/stdout" >|"$__ek_folder/stderr" || __ek_refuse_step
+	__ek_mark "s$1"
+	__ek_mark "s$1" >&0
+}
 
 # A tee that was dying could still take some of the step's output, so this waits.
 __ek_restart_tees() {
@@ -53,30 +50,34 @@ __ek_resume() {
 	return "$1"
 }
 
-# Closes a frame: $1 is the exit code, $2 is y for a snapshot, and the rest are
-# earlier background jobs. The line after a frame is a syntax error without the
-# alias, so a worker that a command has broken (`set -n`, say) dies at once and
-# does not leave us waiting.
+# Closes a frame: $1 is the exit code, $2 is y for a snapshot, $3 is the next command's tag,
+# and the rest are earlier background jobs. The controller waits for the markers, so all that
+# can comes after them. The line after a frame is a syntax error without the alias, so a
+# worker that a command has broken (`set -n`, say) dies at once and does not leave us waiting.
 __ek_end() {
-	__ek_report="$1 $-"
-	__ek_settle
-	__ek_tag 0
-	case $!$3 in ?*) __ek_jobs "$@" "$!" ;; esac
-	command printf '\036@TOKEN@e\000' &&
+	__ek_report="$3 $1 $-"
+	case $2$-${__ek_undo:+y} in *[yaeuvx]*) __ek_settle ;; esac
+	case $!$4 in ?*) __ek_jobs "$@" "$!" ;; esac
+	command printf '\036@TOKEN@e%s\000' "$3" &&
 		case $2 in y) __ek_snapshot S ;; esac &&
 		command printf '\036@TOKEN@e%s\000' "$__ek_report" >&0 &&
-		case $__ek_step in ?*) command echo "e $1" >>"$__ek_folder/step"; __ek_step= ;; esac &&
-		command alias __ek='{ \command unalias __ek'
+		__ek_ended "$1" "$3"
+}
+
+__ek_ended() {
+	case $__ek_step in ?*) command echo "e $1" >>"$__ek_folder/step"; __ek_step= ;; esac
+	__ek_tag "$2"
+	command alias __ek='{ \command unalias __ek'
 }
 
 # Closes a frame that bash has abandoned, as it does after `shift 1 2`.
 __ek_end_aborted() { case $__ek_report in '') __ek_end "$@" ;; esac }
 
-# Adds the latest job to the report, and whether any from $3 on is alive.
+# Adds the latest job to the report, and whether any from $4 on is alive.
 __ek_jobs() {
 	__ek_report="$__ek_report $!"
-	while command [ "$#" -gt 2 ]; do
-		command [ -n "$3" ] && command kill -0 "$3" && __ek_report="$__ek_report alive" && return
+	while command [ "$#" -gt 3 ]; do
+		command [ -n "$4" ] && command kill -0 "$4" && __ek_report="$__ek_report alive" && return
 		command shift
 	done
 }
@@ -224,8 +225,8 @@ fi
 
 if [ -n "${BASH_VERSION-}" ]; then
 	readonly -f __ek_mark __ek_tag __ek_enter __ek_begin \
-		__ek_prepare_step __ek_begin_step __ek_refuse_step __ek_clear_output __ek_restart_tees \
-		__ek_forget __ek_hide __ek_resume __ek_end __ek_end_aborted __ek_jobs __ek_settle __ek_snapshot \
+		__ek_begin_step __ek_refuse_step __ek_clear_output __ek_restart_tees \
+		__ek_forget __ek_hide __ek_resume __ek_end __ek_ended __ek_end_aborted __ek_jobs __ek_settle __ek_snapshot \
 		__ek_describe __ek_options __ek_send __ek_last __ek_feed __ek_pieces __ek_definitions __ek_read __ek_arm
 	# Code that came with the login may hide behind any command's name.
 	__ek_inherited=${BASH_ENV-}
@@ -240,5 +241,6 @@ __ek_step='' __ek_now=${__ek_folder-}
 unset __ek_folder
 __ek_folder=$__ek_now
 [ -z "$__ek_folder" ] || echo "$$ $PPID" >"$__ek_folder/worker"
+__ek_settle
 __ek_arm F
 __ek_mark "h$PPID $$ ${__ek_inherited:+inherited} $__ek_shell" >&2
