@@ -164,12 +164,13 @@ func (f *frame) preparation() (saves, steps, undo []string) {
 	}
 	save := func(name string, exported bool) {
 		kept := fmt.Sprintf("__ek_%d", len(saves))
-		saves = append(saves, fmt.Sprintf(`%s=${%s+=$%[2]s};`, kept, name))
-		restore := fmt.Sprintf(`%s=${%s#=}`, name, kept)
+		saves = append(saves, fmt.Sprintf(`%s=+${%s+=$%[2]s};`, kept, name))
+		restore := fmt.Sprintf(`%s=${%s#+=}`, name, kept)
 		if exported {
 			restore += `;\command export ` + name
 		}
-		undo = append(undo, fmt.Sprintf(`\command unset -v %s&&case $%s in =*)%s;esac;%[2]s=`, name, kept, restore))
+		// A stop may have this run again, once the saved value is gone.
+		undo = append(undo, fmt.Sprintf(`case $%[2]s in +*)\command unset -v %[1]s&&case $%[2]s in +=*)%[3]s;esac;esac;%[2]s=`, name, kept, restore))
 	}
 	if f.Dir != "" {
 		undo = append(undo, `\command cd -- `+posix.Quote(f.worker.Dir))

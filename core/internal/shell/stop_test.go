@@ -52,6 +52,17 @@ func TestStopAtAnyMoment(t *testing.T) {
 	})
 }
 
+// A stop that comes just after a command's variables were put back has that done again.
+func TestVariablesCanBePutBackTwice(t *testing.T) {
+	t.Parallel()
+	eachShell(t, func(t *testing.T, p place) {
+		s := p.open(t)
+		s.sh("export K=kept E=")
+		s.run(Command{Text: `eval "$__ek_undo"`, Env: map[string]string{"K": "brief", "E": "brief", "NEW": "brief"}})
+		s.want(`echo "$K,${E-unset},${NEW-unset}"`, "kept,,unset\n")
+	})
+}
+
 func TestStopRightAfterAForkKeepsFunctions(t *testing.T) {
 	t.Parallel()
 	s := here(t, "bash").open(t)
