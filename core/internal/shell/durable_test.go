@@ -312,3 +312,34 @@ func TestEarlierOutputDoesNotPileUpOnTheTarget(t *testing.T) {
 		}
 	}
 }
+
+func TestAShellThatExitsTellsWhetherItsStepBegan(t *testing.T) {
+	t.Parallel()
+	cases := map[string]struct {
+		text, atBegin string // the second runs in another shell, while the first receipt is stored
+		tries, code   int
+	}{
+		"exits":              {text: "exit 3", tries: 1, code: 3},
+		"is killed":          {text: "kill -9 $$", tries: 1, code: 137},
+		"removes its note":   {text: `rm "$__ek_folder/step"; exit 3`, tries: 1, code: 3},
+		"is killed before":   {atBegin: "kill -9 WORKER; while kill -0 WORKER; do sleep 0.01; done", tries: 2},
+		"cannot make a note": {atBegin: "rm FOLDER/step && mkdir FOLDER/step", tries: 2},
+	}
+	eachShell(t, func(t *testing.T, p place) {
+		together(t, slices.Collect(maps.Keys(cases)), strings.Clone, func(t *testing.T, name string) {
+			s, c, tries := p.openDurable(t), cases[name], 0
+			other := p.openWith(t, Options{Dir: s.dir})
+			s.step("true")
+			o := s.run(Command{Text: "echo ran >>count; " + c.text, Timeout: testTimeout, Begin: func(r Receipt) error {
+				if tries++; tries == 1 {
+					other.sh(strings.NewReplacer("WORKER", strconv.Itoa(s.worker.pid), "FOLDER", r.Folder).Replace(c.atBegin))
+				}
+				return nil
+			}})
+			if o.End != Exited || o.ExitCode != c.code || tries != c.tries {
+				t.Errorf("got %+v after %d tries", o, tries)
+			}
+			other.want("cat count", "ran\n")
+		})
+	})
+}

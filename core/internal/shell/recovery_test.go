@@ -25,7 +25,7 @@ func TestNoCommandBreaksASession(t *testing.T) {
 		"alias command=false eval=false printf=false __ek_end=false __ek_describe=false unset=false", "alias '{'=false", "unalias -a",
 		"exec true", "exec /missing", "exec <&-", "exec >&- 2>&-", "exec </dev/zero", "exec 3>a 4>b 5>c 6>d 7>e 8>f 9>g", "exec 10>a 11>b 12>c",
 		"kill 0", "kill -HUP 0", "kill -INT 0", "kill -9 0", "kill $$", "kill -9 $PPID", "ulimit -n 4", "ulimit -n 12", "ulimit -f 0", "ulimit -x 5 || ulimit -w 5",
-		"return", "return 3", "break", "continue 2", "wait", "shift 1 2", "echo $((1/0))", ": ${missing?}", ". ./missing",
+		"return", "return 3", "break", "continue 2", "wait", "shift 1 2", "suspend -f 1", "logout 1 2", "echo $((1/0))", ": ${missing?}", ". ./missing",
 		"}", ")", "echo `", "echo $(", "cat <<END", `echo \`, "", "#", "\n\n", "-x", "--",
 		`printf '\036AAAAAAAAAAAAAAAAe0 \000'; printf '\036' >&2`, "set; set >&2; typeset -f",
 	}
@@ -37,6 +37,11 @@ func TestNoCommandBreaksASession(t *testing.T) {
 			// A dying supervisor can take the next command with it.
 			if strings.Contains(text, "PPID") {
 				check.Eventually(t, "the channel's end", s.channel.broken.Load)
+			}
+			// These skip the steps that settle the shell, and bash may give the second up.
+			s.want(`echo "$K"`, "kept\n")
+			if o := s.run(Command{Text: "echo *.none"}); o.End != Exited {
+				t.Fatalf("afterwards: %+v", o)
 			}
 			for range 2 {
 				if o := s.run(Command{Text: `echo "$K"; export N=1`}); o.stdout != "kept\n" || o.Dir != s.dir+"/d" {
