@@ -3,6 +3,7 @@ package runbooks
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/execkit-go/execkit/internal/ops"
 	"github.com/execkit-go/execkit/runbooks/internal/control"
@@ -19,18 +20,23 @@ func (x *execution) finish(ending ops.Ending, halt error) Report {
 	}
 	// The targets keep their receipts while a step is in flight, or its outcome is not yet safe.
 	err := x.Commit()
+	closeSessions := x.live.Finish
 	if err != nil || paused && (!errors.Is(halt, control.ErrParked) || x.journal.HasReceipts()) {
-		x.live.Close()
-	} else {
-		x.live.Finish()
+		closeSessions = x.live.Close
 	}
-	if paused {
-		return x.pause(halt)
-	} else if err != nil {
+	if paused || err != nil {
+		closeSessions()
+		if paused {
+			err = halt
+		}
 		return x.pause(err)
 	}
+	var closing sync.WaitGroup
+	closing.Go(closeSessions) // which adds no step
 	report := x.conclude(x.row, ending, halt)
-	if err := x.engine.summarize(context.Background(), x.row, &report); err != nil {
+	err = x.engine.summarize(context.Background(), x.row, &report)
+	closing.Wait()
+	if err != nil {
 		return x.pause(err)
 	}
 	last := Event{Type: EventRunEnded, Status: string(report.Status), DurationMS: x.control.Elapsed().Milliseconds()}
