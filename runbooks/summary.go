@@ -43,6 +43,9 @@ func (e *Engine) summarize(ctx context.Context, row store.Run, report *Report) e
 	if !selected && len(report.Hosts) > 0 && report.Status == Completed && selectionOf(row).Limit != "" {
 		report.Notes = append(report.Notes, "the limit had no effect, since the runbook did not call targets()")
 	}
+	if report.Status == Interrupted && e.store.Behind(ctx, row.ID) {
+		report.Notes = append(report.Notes, "the last steps are not shown, since the journal cannot be written; they are kept, and will be once it can")
+	}
 	if count.unlisted > 0 {
 		report.Notes = append(report.Notes, fmt.Sprintf("%d more handlers, failed branches or restores are not listed; the transcript has them all", count.unlisted))
 	}

@@ -2,10 +2,12 @@ package e2e_test
 
 import (
 	"database/sql"
+	"fmt"
 	"io"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	_ "modernc.org/sqlite" // registers the driver
 
@@ -55,4 +57,41 @@ func TestAnExportHoldsOneStepAtATime(t *testing.T) {
 	}
 	check.Must(io.Copy(io.Discard, output))
 	check.OK(t, export.Wait())
+}
+
+func TestQuickStepsThatSQLiteLacksAreShownAndNotRepeated(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	p := u.start("run", u.write("quick.star", `
+def main():
+    s = connect()
+    for i in range(100000):
+        if not s.exec("echo %d >>count; test ! -e stop" % i, check = False):
+            return i + 1
+`))
+	defer p.kill()
+	ran := func() int { return strings.Count(u.read("count"), "\n") }
+	p.await("some steps", func() bool { return ran() > 20 })
+	journal := check.Must(sql.Open("sqlite", u.state+"/journal.db?_txlock=immediate&_pragma=busy_timeout(30000)"))
+	defer journal.Close()
+	// The run goes on in its redo log until that is full, unless the machine is too busy for quick steps.
+	lock := check.Must(journal.Begin())
+	p.await("the run to be held up", func() bool { before := ran(); time.Sleep(200 * time.Millisecond); return ran() == before })
+	p.kill()
+	u.write("stop", "")
+
+	const note = "the last steps are not shown"
+	id, last := u.runs()[0].ID, fmt.Sprintf("$ echo %d ", ran()-1)
+	if shown := u.run(0, "runs", "show", id, "--json").stdout; !strings.Contains(shown, last) && !strings.Contains(shown, note) {
+		t.Errorf("it neither shows %q nor says so: %s", last, shown)
+	}
+	check.OK(t, lock.Rollback())
+	if shown := u.run(0, "runs", "show", id, "--json").stdout; !strings.Contains(shown, last) || strings.Contains(shown, note) {
+		t.Errorf("want %q in %s", last, shown)
+	}
+	var want strings.Builder
+	for i := range check.Decode[int](t, u.run(0, "resume", id).stdout) {
+		fmt.Fprintln(&want, i)
+	}
+	check.Equal(t, u.read("count"), want.String())
 }

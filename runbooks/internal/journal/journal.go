@@ -122,7 +122,7 @@ func (w *World) Begin(op ops.Op, receipt string) error {
 	if w.Effects.Effect(op) == ops.Harmless {
 		return w.Recorder.Began(s.shown, store.Queued)
 	}
-	row := s.row
+	row, durability := s.row, store.Synced
 	if s.receipt = receipt; receipt != "" {
 		// This command's receipt takes the place of the last one's, which has ended.
 		if last, found := w.last.before(op); found {
@@ -130,9 +130,9 @@ func (w *World) Begin(op ops.Op, receipt string) error {
 		}
 		w.last.add(op, false)
 		w.receipts.Store(op.Step, nil)
-		row.State = ops.JSON(intent{receipt})
+		row.State, durability = ops.JSON(intent{receipt}), store.Logged
 	}
-	return w.Recorder.Began(s.shown, store.Synced, row)
+	return w.Recorder.Began(s.shown, durability, row)
 }
 
 func (w *World) record(op ops.Op, s *step, outcome ops.Outcome) error {

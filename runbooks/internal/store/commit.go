@@ -14,7 +14,10 @@ const (
 	Queued Durability = iota
 	// Committed survives the death of the process.
 	Committed
-	// Synced survives a power cut, as does everything that was written before it.
+	// Logged survives a power cut, as does everything that was written before it. Reads may
+	// show it as late as if it were Queued.
+	Logged
+	// Synced is Logged and Committed.
 	Synced
 )
 
@@ -117,7 +120,7 @@ func (c *committer) enqueue(s *stream, d Durability, statements []statement) (wa
 	}
 	g := c.next
 	g.writes = append(g.writes, w)
-	g.synced = g.synced || d == Synced
+	g.synced = g.synced || d >= Logged
 	if d == Queued && len(g.writes) < maxQueued {
 		if g.overdue == nil {
 			g.overdue = time.AfterFunc(flushInterval, c.flush)

@@ -91,6 +91,9 @@ func (c copier) copyRun(ctx context.Context, id string, adapt func(*Run) error) 
 	if !unowned {
 		return false, ErrOwned
 	}
+	if err := c.from.recover(ctx, id, c.from.patience); err != nil {
+		return false, err
+	}
 	from := &Store{c.from}
 	run, err := from.Find(ctx, "", id)
 	if err != nil {

@@ -92,6 +92,8 @@ func (p *postgres) Lease() time.Duration { return p.lease }
 // BetweenWrites need not wait: a transaction holds up only its own run.
 func (*postgres) BetweenWrites(do func()) { do() }
 
+func (*postgres) Behind(context.Context, string) bool { return false }
+
 // read waits out an outage, unless that begins between two rows.
 func (p *postgres) read(ctx context.Context, q statement, visit func(scanner) error) error {
 	if err := p.open(ctx); err != nil {

@@ -131,6 +131,10 @@ func (l *lease) age() time.Duration {
 	return max(time.Since(renewed), time.Since(renewed.Round(0)))
 }
 
+func (l *lease) write(d Durability, _ []Change, statements []statement) func() error {
+	return l.enqueue(d, statements)
+}
+
 func (l *lease) enqueue(d Durability, statements []statement) func() error {
 	return l.writes.enqueue(l.stream, d, statements)
 }

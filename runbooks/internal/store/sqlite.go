@@ -22,9 +22,10 @@ var errLocked = errors.New("another process holds the journal's write lock")
 // sqlite is the journal of a state folder. All of a process's runs share one committer,
 // since only one transaction at a time can write.
 type sqlite struct {
-	dir      string
-	writes   *committer
-	patience time.Duration
+	dir        string
+	writes     *committer
+	patience   time.Duration
+	quickPause time.Duration // the longest between two writes that a redo log takes
 
 	mu     sync.Mutex
 	db     *sql.DB
@@ -47,7 +48,7 @@ type log interface {
 }
 
 func newSQLite(dir string) *sqlite {
-	s := &sqlite{dir: dir, patience: lockedTimeout, prepared: map[string]*sql.Stmt{}}
+	s := &sqlite{dir: dir, patience: lockedTimeout, quickPause: flushInterval, prepared: map[string]*sql.Stmt{}}
 	s.writes = newCommitter(s)
 	return s
 }
@@ -154,21 +155,14 @@ func (s *sqlite) exec(ctx context.Context, statements ...statement) error {
 func (s *sqlite) sync() error { return s.unwritable(s.log.Sync()) }
 
 func (s *sqlite) transact(statements []statement, delayed func(error)) error {
-	return s.transaction(delayed, func() error {
-		for _, statement := range statements {
-			if _, err := s.run(statement); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return s.transaction(s.patience, delayed, func() error { return s.runAll(statements) })
 }
 
 // transaction commits what write does, once no other process is writing.
-func (s *sqlite) transaction(delayed func(error), write func() error) error {
+func (s *sqlite) transaction(patience time.Duration, delayed func(error), write func() error) error {
 	for told := false; ; {
 		locked, err := s.tryTransaction(write)
-		if !errors.Is(err, errLocked) || locked > s.patience {
+		if !errors.Is(err, errLocked) || locked > patience {
 			return s.unwritable(err)
 		}
 		if locked > noticeableDelay && !told {
@@ -201,6 +195,15 @@ func (s *sqlite) tryTransaction(write func() error) (locked time.Duration, err e
 		_, _ = s.run(statement{text: "ROLLBACK"}) // fails when SQLite has rolled back already
 	}
 	return 0, err
+}
+
+func (s *sqlite) runAll(statements []statement) error {
+	for _, statement := range statements {
+		if _, err := s.run(statement); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // run returns the number of rows that a statement changed. It needs s.writing.

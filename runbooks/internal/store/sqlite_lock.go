@@ -57,6 +57,7 @@ func (s *sqlite) runs(ctx context.Context, clauses string, args ...any) ([]Run, 
 		if !unowned {
 			continue
 		}
+		_ = s.recover(ctx, run.ID, noticeableDelay) // a full disk must not stop a listing, and Behind tells
 		// It may have ended in good order since it was read.
 		again, err := query(ctx, s, scanRun, selectRuns("status")+"WHERE seq = ?", run.seq)
 		release()
@@ -76,9 +77,13 @@ func (s *sqlite) runs(ctx context.Context, clauses string, args ...any) ([]Run, 
 // A fileLock is the ownership of a run in a state folder.
 type fileLock struct {
 	*sqlite
-	id     string
-	file   *flock.Flock
-	stream *stream
+	id   string
+	file *flock.Flock
+	redo *redoLog
+}
+
+func (s *sqlite) newFileLock(id string, file *flock.Flock, writes *stream) *fileLock {
+	return &fileLock{s, id, file, &redoLog{journal: s, stream: writes, path: s.redoPath(id)}}
 }
 
 func (s *sqlite) create(ctx context.Context, id string, statements []statement, writes *stream) (ownership, error) {
@@ -94,7 +99,7 @@ func (s *sqlite) create(ctx context.Context, id string, statements []statement, 
 		file.Close()
 		return nil, err
 	}
-	return &fileLock{s, id, file, writes}, nil
+	return s.newFileLock(id, file, writes), nil
 }
 
 func (s *sqlite) own(ctx context.Context, id string, writes *stream) (ownership, error) {
@@ -108,16 +113,18 @@ func (s *sqlite) own(ctx context.Context, id string, writes *stream) (ownership,
 	moved, err := scalar[bool](ctx, s, "SELECT true FROM moved WHERE id = ?", id)
 	if moved {
 		err = fmt.Errorf("run %s %w, and may have gone on there: set that database's URL and key, and try again", id, ErrMoved)
+	} else if err == nil {
+		err = s.recover(ctx, id, s.patience)
 	}
 	if err != nil {
 		file.Close()
 		return nil, err
 	}
-	return &fileLock{s, id, file, writes}, nil
+	return s.newFileLock(id, file, writes), nil
 }
 
-func (l *fileLock) enqueue(d Durability, statements []statement) func() error {
-	return l.writes.enqueue(l.stream, d, statements)
+func (l *fileLock) write(d Durability, changes []Change, statements []statement) func() error {
+	return l.redo.enqueue(d, changes, statements)
 }
 
 // confirm and taken have nothing to do: a process keeps its lock while it is stopped.
@@ -131,6 +138,7 @@ func (l *fileLock) cancelRequested(ctx context.Context) bool {
 
 func (l *fileLock) release() {
 	l.writes.flush()
+	l.redo.close()
 	// A lock file is removed only when no later owner can have work to do: two
 	// processes could otherwise each lock a file of their own.
 	if ended, _ := scalar[bool](context.Background(), l, "SELECT ended IS NOT NULL FROM runs WHERE id = ?", l.id); ended {

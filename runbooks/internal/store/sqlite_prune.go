@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"time"
 
@@ -29,7 +28,7 @@ func (s *sqlite) delete(ctx context.Context, runs []Run) (ids []string, err erro
 			continue
 		}
 		// Files go first: a row can be pruned again, and a stray file cannot.
-		if err := os.RemoveAll(s.artifactDir(run.ID)); err != nil {
+		if err := errors.Join(os.RemoveAll(s.artifactDir(run.ID)), removeIfThere(s.redoPath(run.ID))); err != nil {
 			return nil, err
 		}
 		ids = append(ids, run.ID)
@@ -41,7 +40,7 @@ func (s *sqlite) delete(ctx context.Context, runs []Run) (ids []string, err erro
 		return nil, err
 	}
 	for _, id := range ids {
-		if err := os.Remove(s.lockPath(id)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := removeIfThere(s.lockPath(id)); err != nil {
 			return ids, err
 		}
 	}
@@ -71,7 +70,7 @@ func (s *sqlite) sweep(ctx context.Context) error {
 	}
 	for len(pending) > 0 && err == nil && ctx.Err() == nil {
 		time.Sleep(pruneRest)
-		err = s.transaction(func(error) {}, func() error {
+		err = s.transaction(s.patience, func(error) {}, func() error {
 			for began := time.Now(); len(pending) > 0 && time.Since(began) < pruneTurn; {
 				if freed, err := s.vacuum(); err != nil {
 					return err

@@ -177,7 +177,7 @@ func TestAJournalThatAnotherProcessHasLockedIsNotBlamedOnTheDisk(t *testing.T) {
 	defer w.Release()
 	check.OK(t, other.Open(t.Context()))
 	embedded(s).patience = 200 * time.Millisecond
-	check.OK(t, embedded(other).transaction(nil, func() error {
+	check.OK(t, embedded(other).transaction(lockedTimeout, nil, func() error {
 		err := w.Write(Synced, Event{1, []byte("x")})()
 		check.Equal(t, errors.Is(err, ErrWrite), true)
 		check.Contains(t, err.Error(), "another process holds the journal's write lock, and may be stopped")

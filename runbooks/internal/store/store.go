@@ -68,6 +68,9 @@ type backend interface {
 	seal(purpose string, plain []byte) []byte
 	unseal(purpose string, sealed []byte) ([]byte, error)
 
+	// Behind reports whether an interrupted run has logged writes that reads do not show, since
+	// the journal could not be written.
+	Behind(ctx context.Context, id string) bool
 	// Lease returns how long a run can show as running after its owner has died.
 	Lease() time.Duration
 	// BetweenWrites calls do while this process holds nothing that others need in order to write.
@@ -76,7 +79,8 @@ type backend interface {
 
 // An ownership is a backend's half of a [Writer].
 type ownership interface {
-	enqueue(d Durability, statements []statement) (wait func() error)
+	// write queues changes, which the statements store.
+	write(d Durability, changes []Change, statements []statement) (wait func() error)
 	// saveContent stores what fill writes, in place of any earlier content of the artifact.
 	saveContent(a Artifact, fill func(io.Writer) error) error
 	confirm() error

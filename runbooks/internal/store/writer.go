@@ -93,16 +93,16 @@ func (w *Writer) Size() int64 { return w.size.Load() }
 
 // Write queues changes, which are stored together or not at all, after those of
 // earlier calls. The function that it returns waits for their durability. Once a
-// write has failed, so does every later one. A Synced write ends with [Writer.Confirm].
+// write has failed, so does every later one. A Logged or Synced write ends with [Writer.Confirm].
 func (w *Writer) Write(d Durability, changes ...Change) (wait func() error) {
 	statements := make([]statement, len(changes))
 	for i, change := range changes {
 		statements[i] = change.statement(w.Run.seq)
 		w.size.Add(statements[i].size())
 	}
-	stored := w.owner.enqueue(d, statements)
+	stored := w.owner.write(d, changes, statements)
 	return func() error {
-		if err := stored(); err != nil || d != Synced {
+		if err := stored(); err != nil || d < Logged {
 			return err
 		}
 		return w.Confirm()
