@@ -321,7 +321,6 @@ func TestAShellThatExitsTellsWhetherItsStepBegan(t *testing.T) {
 	}{
 		"exits":              {text: "exit 3", tries: 1, code: 3},
 		"is killed":          {text: "kill -9 $$", tries: 1, code: 137},
-		"removes its note":   {text: `rm "$__ek_folder/step"; exit 3`, tries: 1, code: 3},
 		"is killed before":   {atBegin: "kill -9 WORKER; while kill -0 WORKER; do sleep 0.01; done", tries: 2},
 		"cannot make a note": {atBegin: "rm FOLDER/step && mkdir FOLDER/step", tries: 2},
 	}
@@ -340,6 +339,24 @@ func TestAShellThatExitsTellsWhetherItsStepBegan(t *testing.T) {
 				t.Errorf("got %+v after %d tries", o, tries)
 			}
 			other.want("cat count", "ran\n")
+		})
+	})
+}
+
+func TestAStepWhoseNoteIsGoneIsUnknown(t *testing.T) {
+	t.Parallel()
+	eachShell(t, func(t *testing.T, p place) {
+		t.Run("when its shell exits", func(t *testing.T) {
+			c := Command{Text: `rm "$__ek_folder/step"; exit 0`, Timeout: testTimeout, Begin: func(Receipt) error { return nil }}
+			check.Equal(t, check.Must(p.openDurable(t).Run(bounded(t), c, nil, nil)).End, Lost)
+		})
+		t.Run("to a collector", func(t *testing.T) {
+			s := p.openDurable(t)
+			_, receipt := s.step("true")
+			s.sh(`rm "$__ek_folder/step"`)
+			if _, err := Collect(bounded(t), p, receipt, io.Discard, io.Discard); !errors.Is(err, ErrForgotten) {
+				t.Errorf("got %v", err)
+			}
 		})
 	})
 }

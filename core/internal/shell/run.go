@@ -149,14 +149,15 @@ func (s *Shell) conclude(f *frame, x *exchange) (Result, error) {
 	}
 	waitFor(drainTimeout, c.gone, c.dead)
 	exitCode, known := c.outcome(s.keeper)
+	began, noted := c.began(f, x)
 	switch {
-	case f.step && (!known || !isClosed(c.gone)): // the watchdog may have ended the channel
+	case f.step && (!known || !noted || !isClosed(c.gone)): // the watchdog may have ended the channel
 		return s.leaveStep(), nil
 	case !known:
 		s.notes = append(s.notes, noteLost)
 		c.broken.Store(true)
 		return Result{End: Lost, ExitCode: -1}, nil
-	case isClosed(c.gone) && !c.began(f, x):
+	case isClosed(c.gone) && !began:
 		if f.step {
 			c.broken.Store(true) // its folder may be closed, full or gone
 		}
@@ -168,13 +169,16 @@ func (s *Shell) conclude(f *frame, x *exchange) (Result, error) {
 
 // began reports whether a shell that has exited got as far as a frame's command. A step sends
 // no marker for that, which would wake three processes just as it forks. Its note in the
-// folder tells, unless the step itself has removed that.
-func (c *channel) began(f *frame, x *exchange) bool {
+// folder tells, unless something has removed that.
+func (c *channel) began(f *frame, x *exchange) (began, known bool) {
 	if !f.step {
-		return isClosed(x.begun)
+		return isClosed(x.begun), true
 	}
-	noted := locked(c.inbox, &c.noted)
-	return !locked(c.inbox, &c.refused) && (noted == "" || noted == strconv.FormatUint(f.tag, 10))
+	if locked(c.inbox, &c.refused) {
+		return false, true
+	}
+	noted, err := strconv.ParseUint(locked(c.inbox, &c.noted), 10, 64)
+	return noted == f.tag, err == nil
 }
 
 // outcome returns the exit code of a channel's shell, which has ended. A shell

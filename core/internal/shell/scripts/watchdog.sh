@@ -12,11 +12,13 @@ expire() {
 
 # Sets tag, limit and spared from the last step, and running unless it has ended. Sets
 # stopping if it was asked to stop before that, and found to what is known to be left of it.
+# noted is the tag for a collector, who must not take a missing file for a step never begun.
 read_step() {
-	worker=0 supervisor='' tag=0 running='' stopping='' found='' over=''
+	worker=0 supervisor='' tag=0 running='' stopping='' found='' over='' noted=gone
 	read -r worker supervisor <"$folder/worker"
 	{
 		read -r tag limit spared
+		noted=${tag:-0}
 		while read -r event which _ pids; do
 			case $event,$which in
 			e,* | n,*) over=y stopping='' && break ;;
@@ -157,5 +159,5 @@ watchdog() {
 	watch_steps
 	[ -z "$sleeper" ] || { kill -s KILL $sleeper && wait $sleeper; }
 	ends_by_itself || end_channel
-	echo "$tag $seconds" >"$folder/done"
+	echo "$noted $seconds" >"$folder/done"
 }
