@@ -140,7 +140,7 @@ func (l *redoLog) create() error {
 	if err != nil {
 		return err
 	}
-	l.file = file
+	l.file = logFile{file}
 	if _, err := file.Write(make([]byte, redoBytes)); err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ func (s *sqlite) open(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(s.unwritable(err), db.Close())
 	}
-	s.db, s.conn, s.log = db, conn, log
+	s.db, s.conn, s.log = db, conn, logFile{log}
 	return nil
 }
 

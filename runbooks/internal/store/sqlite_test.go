@@ -142,7 +142,7 @@ func TestASyncedWriteIsInTheFileThatIsSynced(t *testing.T) {
 	other := New(state.Place{Dir: dir})
 	check.OK(t, errors.Join(other.Open(t.Context()), other.Close()))
 
-	file := embedded(s).log.(*os.File)
+	file := embedded(s).log.(logFile)
 	var synced [][]byte
 	embedded(s).log = hookedLog{file, func() error {
 		if !os.SameFile(check.Must(file.Stat()), check.Must(os.Stat(elsewhere+"-wal"))) {
