@@ -31,6 +31,7 @@ type frame struct {
 	inline    bool  // the text needs no eval
 	mayAbort  bool  // bash may drop the rest of the line
 	step      bool  // it leaves a receipt on the target
+	short     bool  // see shortframe.go
 	clears    bool  // it first drops earlier output from there
 
 	preamble message // carries a long text or input
@@ -47,6 +48,9 @@ func (f *frame) inSubshell() bool {
 
 // message returns the frame. A step cannot run until its last part has come.
 func (f *frame) message() message {
+	if f.short && !f.clears {
+		return f.shortMessage()
+	}
 	body := f.evaluation()
 	saves, steps, undo := f.preparation()
 	if len(steps) > 0 {
@@ -81,11 +85,15 @@ const quietly = "} 0>&2 2>/dev/null\n"
 
 // stepOpening returns the commands that open a step's frame.
 func (f *frame) stepOpening() string {
-	begin := fmt.Sprintf(`\__ek_begin_step %d %.0f%s`, f.tag, math.Ceil(f.Timeout.Seconds()), idList(f.jobs))
+	begin := `\__ek_begin_step` + f.stepArguments()
 	if f.clears {
 		return fmt.Sprintf(`\__ek_clear_output %d;%s`, f.tag, begin)
 	}
 	return begin
+}
+
+func (f *frame) stepArguments() string {
+	return fmt.Sprintf(" %d %.0f%s", f.tag, math.Ceil(f.Timeout.Seconds()), idList(f.jobs))
 }
 
 // inlineText holds the place of an inline text, which has no such byte.

@@ -136,6 +136,7 @@ func (s *Shell) frame(c Command) *frame {
 		f.jobs = s.background
 	}
 	f.snapshot = c.Dir != "" || !f.inSubshell() && (scope >= state || w.hasCode)
+	f.short = f.fitsShortFrame(scope)
 	return f
 }
 

@@ -13,6 +13,7 @@ type scope int
 const (
 	oneProgram scope = iota // runs a single program, so even errexit changes nothing
 	programs                // only runs programs
+	background              // may start a job with &
 	state                   // may change the folder, umask, options or variables
 	code                    // may leave a function, alias or trap, which any later command could set off
 )
@@ -52,7 +53,12 @@ func scopeOf(text string) scope {
 
 func scopeOfNode(node syntax.Node) scope {
 	switch node := node.(type) {
-	case nil, *syntax.File, *syntax.Stmt, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+	case nil, *syntax.File, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		return oneProgram
+	case *syntax.Stmt:
+		if node.Background {
+			return background
+		}
 		return oneProgram
 	case *syntax.BinaryCmd, *syntax.Block, *syntax.Subshell, *syntax.IfClause, *syntax.WhileClause, *syntax.CmdSubst:
 		return programs

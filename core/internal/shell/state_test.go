@@ -73,7 +73,7 @@ func TestHiddenChangesAreSeen(t *testing.T) {
 func TestPlainCommandsNeedNoSnapshot(t *testing.T) {
 	for text, want := range map[string]scope{
 		"/bin/true": oneProgram, `grep -r "$x" . >out 2>&1`: oneProgram, "[ -f x ]": oneProgram,
-		"make | tail -n 3 && echo $(date)": programs, "a; b": programs, "cd x": state, "{fd}>x ls": state, "source x": code, "'": code,
+		"make | tail -n 3 && echo $(date)": programs, "a; b": programs, "a &": background, "cd x": state, "{fd}>x ls": state, "source x": code, "'": code,
 	} {
 		if got := scopeOf(text); got != want {
 			t.Errorf("%s: got %d, want %d", text, got, want)
