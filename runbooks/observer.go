@@ -4,11 +4,16 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/execkit-go/execkit/internal/backlog"
 	"github.com/execkit-go/execkit/internal/ops"
 	"github.com/execkit-go/execkit/internal/phrase"
 )
+
+// batchInterval is how long an observer that has caught up lets events gather. Waking it
+// for each would take a tenth of the processor time of a quick step.
+const batchInterval = 20 * time.Millisecond
 
 // An observer calls [Options.Observe] from a goroutine of its own, so that the run never
 // waits for it. A nil observer does nothing. The recorder's lock guards send.
@@ -16,6 +21,7 @@ type observer struct {
 	runID   string
 	queue   *backlog.Queue
 	skipped int           // events since the last one that the queue took
+	closed  chan struct{}
 	done    chan struct{} // closed once Observe has had the last event
 }
 
@@ -23,11 +29,15 @@ func newObserver(stateDir, runID string, observe func(Event)) *observer {
 	if observe == nil {
 		return nil
 	}
-	o := &observer{runID: runID, queue: backlog.New(stateDir), done: make(chan struct{})}
+	o := &observer{runID: runID, queue: backlog.New(stateDir), closed: make(chan struct{}), done: make(chan struct{})}
 	go func() {
 		defer close(o.done)
 		err := o.queue.Drain(func(record []byte) error {
-			observe(decodeEvent(record))
+			event := decodeEvent(record)
+			observe(event)
+			if event.Type != EventOutput && o.queue.Empty() { // output could fill the queue's memory meanwhile
+				o.pause()
+			}
 			return nil
 		})
 		if err != nil {
@@ -35,6 +45,13 @@ func newObserver(stateDir, runID string, observe func(Event)) *observer {
 		}
 	}()
 	return o
+}
+
+func (o *observer) pause() {
+	select {
+	case <-time.After(batchInterval):
+	case <-o.closed:
+	}
 }
 
 func (o *observer) send(event Event) {
@@ -66,6 +83,7 @@ func (o *observer) note(problem string) Event {
 func (o *observer) close() {
 	if o != nil {
 		o.queue.Close()
+		close(o.closed)
 	}
 }
 

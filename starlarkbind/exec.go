@@ -59,7 +59,9 @@ func execRequest(c *call) ops.Exec {
 		Grep: c.String("grep"), Context: c.AtLeast("context", 0), MaxChars: c.AtLeast("max_chars", 1),
 	}
 	request.Command, request.Vector = commandText(c)
-	c.Pattern("grep")
+	if request.Grep != "" {
+		c.Pattern("grep")
+	}
 	if request.Timeout == 0 {
 		c.Refuse("timeout", "must be more than 0 seconds")
 	}

@@ -117,6 +117,13 @@ func (q *Queue) write(record []byte) (err error) {
 	return err
 }
 
+// Empty reports whether the reader has had every record.
+func (q *Queue) Empty() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.entries) == 0
+}
+
 // Close says that no record follows. The reader still gets those that are queued.
 func (q *Queue) Close() {
 	q.mu.Lock()

@@ -150,7 +150,7 @@ func localRunbook(t *testing.T) comparison {
 	if installed(t, "ansible-playbook") {
 		candidates = append(candidates, ansible(t, steps, nil))
 	}
-	return compare(fmt.Sprintf("a %d-step runbook, whole process", steps), 3, schedule{21, 1}, candidates...)
+	return compare(fmt.Sprintf("a %d-step runbook, whole process", steps), 3, schedule{51, 1}, candidates...)
 }
 
 // largeResults has each step bring a log into the script, and so into the journal.

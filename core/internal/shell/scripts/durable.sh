@@ -10,6 +10,8 @@
 #   closed           there once no further step may begin
 #   done             the last step that the watchdog saw after that, and the seconds that it ran
 #   alive            a FIFO that has a writer for as long as a step may be running
+#
+# Its programs start in the C locale, which they need not load.
 name=$2 keep=y
 
 # Makes the folder, in memory if it can stay there. logind empties /dev/shm at a logout
@@ -21,10 +23,10 @@ make_folder() {
 	for base in $memory /tmp /var/tmp "${TMPDIR-}"; do
 		case $base in '' | [!/]* | *[!A-Za-z0-9/._-]*) continue ;; esac
 		folder=$base/$name-$token
-		{ [ -w "$base" ] && mkdir -m 700 "$folder"; } || continue
+		{ [ -w "$base" ] && LC_ALL=C mkdir -m 700 "$folder"; } || continue
 		# They are made now, since a command may change the umask.
 		for file in stdout stderr reportL reportS reportC reportF worker; do true >"$folder/$file"; done
-		mkfifo "$folder/1" "$folder/2" "$folder/alive" && echo 0 >"$folder/step" && return
+		LC_ALL=C mkfifo "$folder/1" "$folder/2" "$folder/alive" && echo 0 >"$folder/step" && return
 		rm -rf "$folder"
 	done
 	folder=
@@ -38,7 +40,7 @@ record() {
 	exec 4<"$folder/$1"
 	ulimit -f 18432
 	while
-		tee -a "$folder/$2" /dev/null <&4 2>>"$folder/errors" &
+		LC_ALL=C tee -a "$folder/$2" /dev/null <&4 2>>"$folder/errors" &
 		echo "$!" >"$folder/$2.tee"
 		wait "$!"
 		[ $? = 137 ]
@@ -50,7 +52,7 @@ record() {
 forward() {
 	trap '' $signals
 	exec 4<&0
-	cat <&4 &
+	LC_ALL=C cat <&4 &
 	echo "$!" >"$folder/$1.cat"
 	wait "$!" || exec tail -c 1048576 >"$folder/$1.tail"
 }

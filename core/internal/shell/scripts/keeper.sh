@@ -3,6 +3,7 @@
 # signals processes, and when its input ends, however that came about, it ends
 # the session's shells and jobs. It takes one request a line.
 keep=$1
+export LC_ALL=C
 exec 2>/dev/null
 trap '' HUP INT QUIT TERM PIPE
 

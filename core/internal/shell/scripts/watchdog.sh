@@ -109,7 +109,7 @@ watch_steps() {
 			if [ -n "$stopping" ] || [ -z "$running" ]; then return; fi
 		fi
 		if [ -z "$sleeper" ]; then
-			sleep 1 9>&- &
+			LC_ALL=C sleep 1 9>&- &
 			sleeper=$!
 		fi
 		if wait $sleeper; then
