@@ -12,7 +12,7 @@ import (
 )
 
 // batchInterval is how long an observer that has caught up lets events gather. Waking it
-// for each would take a tenth of the processor time of a quick step.
+// for each one slows a run of quick steps.
 const batchInterval = 20 * time.Millisecond
 
 // An observer calls [Options.Observe] from a goroutine of its own, so that the run never
