@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/execkit-go/execkit/cmd/execkit/internal/cli"
-	_ "github.com/execkit-go/execkit/cmd/execkit/internal/lategc"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -29,6 +31,7 @@ func (f *followFlags) register(cmd *cobra.Command) {
 
 // follow starts a run, shows it until it ends or parks, and exits with its code.
 func (a *app) follow(ctx context.Context, f followFlags, start func(runbooks.ResumeOptions) (*runbooks.Run, error)) error {
+	delayCollection()
 	report, err := a.execute(ctx, f, start)
 	if err != nil {
 		return err
@@ -58,6 +61,13 @@ func (a *app) execute(ctx context.Context, f followFlags, start func(runbooks.Re
 		a.signals.runExitCode.Store(new(report.ExitCode()))
 	}
 	return run.Wait(context.WithoutCancel(ctx))
+}
+
+// delayCollection puts off the next garbage collection until the heap has five times what
+// the last one left, or 16 MB. A short run would otherwise have one every few dozen steps.
+func delayCollection() {
+	usual := debug.SetGCPercent(400)
+	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 // notResumed keeps a signal that came before a run was resumed from exiting with 130,
