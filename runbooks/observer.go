@@ -20,7 +20,7 @@ const batchInterval = 20 * time.Millisecond
 type observer struct {
 	runID   string
 	queue   *backlog.Queue
-	skipped int           // events since the last one that the queue took
+	skipped int // events since the last one that the queue took
 	closed  chan struct{}
 	done    chan struct{} // closed once Observe has had the last event
 }
