@@ -4,7 +4,7 @@ import "fmt"
 
 // A short frame carries a command that can neither change the worker nor be affected by an
 // earlier change, as is true of most. It leaves out the guards of a whole frame, and so costs
-// bash half as much:
+// bash less:
 //
 //	__ek_begin&&{ command eval 'TEXT' </dev/null;};__ek_end_short "$?" NEXT
 //	[ "$__ek_report" ]||exit
