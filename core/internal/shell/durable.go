@@ -42,23 +42,27 @@ func (s *Shell) KeepsReceipts() bool { return s.keepsReceipts }
 // The caller of Run thereby says that it has no more use for earlier receipts.
 func (s *Shell) beginStep(f *frame) (rest message, err error) {
 	c := s.channel
-	if f.clears = f.step && c.received.Load() > staleBytes; f.clears {
+	if !f.step {
+		if f.Begin != nil {
+			if err := f.Begin(Receipt{}); err != nil {
+				return nil, err
+			}
+		}
+		return s.messageFor(f), nil
+	}
+	if f.clears = c.received.Load() > staleBytes; f.clears {
 		c.received.Store(0)
 	}
-	text := f.message()
-	switch {
-	case f.Begin == nil:
-		return text, nil
-	case !f.step:
-		return text, f.Begin(Receipt{})
-	}
-	// The worker reads the frame, a byte at a time, while Begin waits for a disk.
+	// The worker reads shell text, a byte at a time, while Begin waits for a disk.
+	text := s.messageFor(f)
 	last := len(text) - 1
-	c.send(text[:last]...)
+	if last > 0 {
+		c.send(text[:last]...)
+	}
 	first := !c.hadStep
 	c.hadStep = true
 	if err := f.Begin(Receipt{c.folder, f.tag}); err != nil {
-		c.broken.Store(true) // the worker has half a frame
+		c.broken.Store(true) // the worker may have half a frame
 		return nil, err
 	}
 	if first {

@@ -46,11 +46,8 @@ func (f *frame) inSubshell() bool {
 	return f.Isolated || len(f.Stdin) > 0 && !f.worker.modern()
 }
 
-// message returns the frame. A step cannot run until its last part has come.
+// message returns the whole frame. A step cannot run until its last part has come.
 func (f *frame) message() message {
-	if f.short && !f.clears {
-		return f.shortMessage()
-	}
 	body := f.evaluation()
 	saves, steps, undo := f.preparation()
 	if len(steps) > 0 {

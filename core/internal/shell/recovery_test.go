@@ -12,13 +12,24 @@ import (
 	"github.com/execkit-go/execkit/internal/testing/check"
 )
 
+func TestABlankCommandSucceedsAfterAFailure(t *testing.T) {
+	t.Parallel()
+	together(t, []string{"bash", oldBash}, strings.Clone, func(t *testing.T, shell string) {
+		s := here(t, shell).open(t)
+		for _, text := range []string{"", " \n", "# é\n\t# false"} {
+			s.run(Command{Text: "false"})
+			s.want(text, "")
+		}
+	})
+}
+
 func TestNoCommandBreaksASession(t *testing.T) {
 	t.Parallel()
 	harmful := []string{
 		"set -u", "set -e", "set -n", "set -v", "set -a", "set -f", "set -C", "set -aeuvx", "set -t", "set -r", "set -m", "set -k",
 		"set -o posix", "set -- a b", "shopt -u expand_aliases", "shopt -s failglob nullglob extglob nocasematch",
 		"trap '' TERM HUP INT PIPE", "trap 'exit 3' EXIT", "trap - EXIT", "trap : DEBUG ERR RETURN; set -TE", "trap 'exit 1' ERR",
-		"readonly PATH K LC_ALL IFS", "readonly REPLY", "readonly __ek_undo", "readonly __ek_report __ek_now", "IFS=0123456789e", "TMOUT=1",
+		"readonly PATH K LC_ALL IFS", "readonly REPLY", "readonly __ek_undo", "readonly __ek_report __ek_now", "readonly __ek_text", "IFS=0123456789e", "TMOUT=1",
 		"unset -f __ek_end", "unset -f __ek_begin", "unset -f __ek_mark", "unset __ek_undo __ek_step __ek_folder __ek_own",
 		"command() { :; }", "command() { :; }; unset() { :; }", "cd() { :; }; umask() { :; }; read() { :; }; kill() { :; }; alias() { :; }",
 		"exit() { :; }", "return() { :; }", "enable -n printf", "enable -n alias",

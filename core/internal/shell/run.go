@@ -129,6 +129,9 @@ func (s *Shell) frame(c Command) *frame {
 		// A failure need not cost the worker, and there is no pipe to fail.
 		c.Errexit, c.Pipefail = false, false
 	}
+	if isBlank(c.Text) {
+		w.status = 0 // or older bash would report the last command's as this one's
+	}
 	f := &frame{Command: c, worker: w, tag: w.tag, next: s.tags.Add(1), step: c.Begin != nil && s.channel.folder != ""}
 	f.Text, f.inline = rewrite(c, w, scope)
 	f.mayAbort = w.bash > 0 && (scope >= state || w.hasCode || f.inline)
@@ -138,6 +141,14 @@ func (s *Shell) frame(c Command) *frame {
 	f.snapshot = c.Dir != "" || !f.inSubshell() && (scope >= state || w.hasCode)
 	f.short = f.fitsShortFrame(scope)
 	return f
+}
+
+// messageFor returns all that the worker needs to run a frame, which must then be sent.
+func (s *Shell) messageFor(f *frame) message {
+	if f.short && !f.clears {
+		return append(s.worker.enterLoop(s.channel.token), f.shortText())
+	}
+	return append(s.worker.leaveLoop(), f.message()...)
 }
 
 // conclude works out what became of a command that was not stopped.

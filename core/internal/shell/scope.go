@@ -51,6 +51,16 @@ func scopeOf(text string) scope {
 	return furthest
 }
 
+// isBlank reports whether text has only comments and space.
+func isBlank(text string) bool {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimLeft(line, " \t\n"); line != "" && line[0] != '#' {
+			return false
+		}
+	}
+	return true
+}
+
 func scopeOfNode(node syntax.Node) scope {
 	switch node := node.(type) {
 	case nil, *syntax.File, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:

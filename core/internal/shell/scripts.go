@@ -18,6 +18,8 @@ var (
 	helpersScript string
 	//go:embed scripts/worker.sh
 	workerScript string
+	//go:embed scripts/loop.sh
+	loopScript string
 	//go:embed scripts/keeper.sh
 	keeperScript string
 	//go:embed scripts/hangup.sh

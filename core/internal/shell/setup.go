@@ -143,7 +143,7 @@ func (s *Shell) setUp(ctx context.Context, boot, script string) (errText string,
 	x := c.expect(nil, &errs)
 	f := frame{Command: Command{Text: script}, worker: &worker{bash: s.worker.bash}, next: s.tags.Add(1)}
 	f.snapshot = script != "" || s.leader != 0 // or else the login's, in boot, says it all
-	c.send(append(message{plain(boot)}, f.message()...)...)
+	c.send(append(message{plain(boot)}, s.messageFor(&f)...)...)
 	select {
 	case <-x.done:
 	case <-c.dead:

@@ -147,7 +147,7 @@ func (s *Shell) End(ctx context.Context, discard bool) (notes []string) {
 		defer func() { <-s.lock }()
 		if c := s.channel; c != nil && s.worker != nil && !c.broken.Load() {
 			// Have it exit rather than kill it, so that a user's EXIT trap runs.
-			c.send(plain("__ek_closing=y;\\command exit\n"))
+			c.send(append(s.worker.leaveLoop(), plain("__ek_closing=y;\\command exit\n"))...)
 			waitFor(drainTimeout, c.gone, c.dead)
 			if c.folder != "" && len(s.background) == 0 {
 				// It usually ends by itself at once, and the watchdog's look at it takes longer.

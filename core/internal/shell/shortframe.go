@@ -1,33 +1,63 @@
 package shell
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+	"strings"
+)
 
 // A short frame carries a command that can neither change the worker nor be affected by an
-// earlier change, as is true of most. It leaves out the guards of a whole frame, and so costs
-// bash less:
+// earlier change, as is true of most. It needs none of a whole frame's guards, and so is not
+// shell text, which bash would read a byte at a time, but data for a loop (loop.sh):
 //
-//	__ek_begin&&{ command eval 'TEXT' </dev/null;};__ek_end_short "$?" NEXT
-//	[ "$__ek_report" ]||exit
+//	KIND SIZE NEXT TAG TIMEOUT TEXT GUARD
 //
-// The second line ends a worker that has abandoned the first, as bash does after some errors
-// of its builtins. A step has an empty line between the two, and cannot run until that has come.
+// The loop takes the guard with the next frame's header. So bash gets to run it only if it
+// has abandoned the loop, as it does after some errors of its builtins.
+const (
+	shortHeader = "%c%4d%18d%18d%10.0f"
+	loopGuard   = "exit 1\n"
+
+	kindCommand, kindStep, kindQuit = 'c', 's', 'q'
+)
 
 // fitsShortFrame reports whether a command of a scope needs none of the guards.
 func (f *frame) fitsShortFrame(s scope) bool {
 	w := f.worker
-	plainWorker := w.modern() && !w.hasCode && w.options == "" && len(f.jobs) == 0
+	plainWorker := w.bash >= 404 && !w.hasCode && w.options == "" && len(f.jobs) == 0
 	plainCommand := f.Dir == "" && len(f.Env) == 0 && len(f.Stdin) == 0 && !f.Errexit && !f.Pipefail && !f.Isolated
-	return s <= programs && len(f.Text) < bulkSize && plainWorker && plainCommand
+	return s <= programs && plainWorker && plainCommand && isCountable(f.Text)
 }
 
-func (f *frame) shortMessage() message {
-	begin, resume, last := "__ek_begin", "", `[ "$__ek_report" ]||exit`+"\n"
+// isCountable reports whether `read -N` gets a text whole, in any locale, when given its size in bytes.
+func isCountable(text string) bool {
+	return text != "" && len(text) < bulkSize && !strings.ContainsFunc(text, func(r rune) bool {
+		return r > '~' || r < ' ' && r != '\n' && r != '\t'
+	})
+}
+
+func (f *frame) shortText() part {
+	kind := kindCommand
 	if f.step {
-		begin, last = "__ek_await_step"+f.stepArguments(), "\n"+last
+		kind = kindStep
 	}
-	if f.worker.status != 0 {
-		resume = fmt.Sprintf("__ek_resume %d;", f.worker.status)
+	return plain(fmt.Sprintf(shortHeader, kind, len(f.Text), f.next, f.tag, math.Ceil(f.Timeout.Seconds())) + f.Text + loopGuard)
+}
+
+// enterLoop returns what must be sent before a short frame, and takes it as sent.
+func (w *worker) enterLoop(token string) message {
+	if w.looping {
+		return nil
 	}
-	text := fmt.Sprintf(`%s&&{ %scommand eval %s </dev/null;};__ek_end_short "$?" %d`+"\n", begin, resume, f.numberedFrom(1)+f.textWord(f.Text), f.next)
-	return message{plain(text), plain(last)}
+	w.looping = true
+	return message{plain(fmt.Sprintf("__ek_report=%d;", w.status) + inBulk(assemble(token, loopScript)) + loopGuard)}
+}
+
+// leaveLoop is like enterLoop, for shell text.
+func (w *worker) leaveLoop() message {
+	if !w.looping {
+		return nil
+	}
+	w.looping = false
+	return message{plain(fmt.Sprintf(shortHeader, kindQuit, 0, 0, 0, 0.0))}
 }

@@ -2,8 +2,11 @@ package shell
 
 import (
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/execkit-go/execkit/internal/testing/check"
 )
@@ -17,7 +20,7 @@ func TestWhichCommandsGetAShortFrame(t *testing.T) {
 	for _, c := range []Command{
 		{Text: "ls | wc -l", Pipefail: true}, {Text: "ls; ls", Errexit: true}, {Text: "cd /"}, {Text: "sleep 9 &"},
 		{Text: "ls", Dir: "/"}, {Text: "ls", Env: map[string]string{"K": "1"}}, {Text: "cat", Stdin: []byte("x")},
-		{Text: "ls", Isolated: true}, {Text: "echo " + strings.Repeat("x", bulkSize)},
+		{Text: "ls", Isolated: true}, {Text: "echo " + strings.Repeat("x", bulkSize)}, {Text: "echo é"}, {Text: "echo \x01"}, {Text: ""},
 	} {
 		check.Equal(t, isShort(c), false, c.Text)
 	}
@@ -34,6 +37,12 @@ func TestAShortFrameActsAsAWholeOne(t *testing.T) {
 		"echo out; echo err >&2; false", "echo $?", "no-such-program", "echo $?", "/etc/passwd", "cat", "ls /proc/self/fd",
 		"cat <missing", "echo 'a\nb' \"$PWD\" # comment", "true\nno-such-program", "sh -c 'exit 7' | cat", "", "unalias -a", "echo $LINENO",
 		"IFS=0123456789", "sh -c 'exit 3'", "echo \"$?\"", "set -C", "echo again", "shopt -s failglob", "ls no*such", "echo \"$?\"",
+		"false", "# only a comment", "false", "cd .", "false", "echo é $?", "false", "echo \"$?\" $# $1 $FUNCNAME", `echo a\ `, "\techo a\\\nb\n\n",
+		"sh -c 'kill -INT $$'", "sh -c 'kill -TERM $$'", "sh -c 'kill -9 $$'", "echo " + strings.Repeat("x", bulkSize-6),
+	}
+	withoutPID := func(o outcome) outcome {
+		o.stderr = regexp.MustCompile(` +\d+ (Terminated|Killed)`).ReplaceAllString(o.stderr, " $1")
+		return o
 	}
 	together(t, []string{"bash", oldBash}, strings.Clone, func(t *testing.T, shell string) {
 		p := here(t, shell)
@@ -43,10 +52,10 @@ func TestAShortFrameActsAsAWholeOne(t *testing.T) {
 			s.sh("cd /")
 		}
 		for _, text := range texts {
-			check.Equal(t, short.run(Command{Text: text}), whole.run(Command{Text: text}), text)
+			check.Equal(t, withoutPID(short.run(Command{Text: text})), withoutPID(whole.run(Command{Text: text})), text)
 			got, _ := short.step(text)
 			want, _ := whole.step(text)
-			check.Equal(t, got, want, "the step "+text)
+			check.Equal(t, withoutPID(got), withoutPID(want), "the step "+text)
 		}
 	})
 }
@@ -60,6 +69,30 @@ func TestAShortFrameThatBashAbandonsStillEnds(t *testing.T) {
 		step, _ := s.step(text)
 		check.Equal(t, step.ExitCode, 1, "the step "+text)
 	}
+}
+
+func TestAShortFrameThatIsCutOffDoesNotRun(t *testing.T) {
+	t.Parallel()
+	together(t, []int{0, 1, len("name"), len("touch whole-name") + 1}, strconv.Itoa, func(t *testing.T, missing int) {
+		s := here(t, "bash").open(t)
+		s.sh("true")
+		text := s.frame(Command{Text: "touch whole-name"}).shortText().data
+		s.channel.send(part{data: text[:len(text)-len(loopGuard)-missing]})
+		s.channel.endInput()
+		<-s.channel.dead
+		check.Equal(t, len(check.Must(os.ReadDir(s.dir))) > 0, missing == 0, "it ran")
+	})
+}
+
+func TestTheLoopOutlastsTMOUT(t *testing.T) {
+	t.Parallel()
+	together(t, []string{"bash", oldBash}, strings.Clone, func(t *testing.T, shell string) {
+		s := here(t, shell).open(t)
+		s.sh("TMOUT=1")
+		pid := s.sh("echo $$")
+		time.Sleep(1500 * time.Millisecond) // nothing must happen
+		s.want("echo $$", pid)
+	})
 }
 
 func TestAStepThatSpoilsItsNoteShowsNoErrorOfOurs(t *testing.T) {

@@ -13,6 +13,7 @@ type worker struct {
 	tag     uint64 // of its next command
 	bash    int    // its version, such as 502, or 0 for another shell
 	hasCode bool   // may hold a function, alias or trap
+	looping bool   // reads short frames, and not shell text
 	behind  bool   // lacks the changes that a command made in a subshell
 
 	// What the last command left, and __ek_end took away.

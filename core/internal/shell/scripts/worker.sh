@@ -70,28 +70,6 @@ __ek_ended() {
 	command alias __ek='{ \command unalias __ek'
 }
 
-# These two stand in for __ek_begin_step and __ek_end in a short frame (see shortframe.go).
-# There no function hides a builtin, and the descriptors are the channel's own. They spell
-# out their usual case, since a call or a `command` costs as much as the work.
-__ek_await_step() {
-	[ ! -s "$__ek_folder/errors" ] || { read -r __ek_now || exit; __ek_begin_step "$@" 0>&2 2>/dev/null; return; }
-	{
-		read -r __ek_now || exit
-		echo "$@" >|"$__ek_folder/step" || __ek_refuse_step
-		[ ! -e "$__ek_folder/closed" ] || __ek_refuse_step
-	} 2>&-
-	__ek_step=$1 __ek_report=''
-}
-
-__ek_end_short() {
-	printf '\036@TOKEN@e%s\000' "$2"
-	printf '\036@TOKEN@e%s\000' "${__ek_report:=$2 $1}" >&2
-	{
-		case $__ek_step in ?*) echo "e $1" >>"$__ek_folder/step"; __ek_step= ;; esac
-		ulimit -S -x "$2"
-	} 2>&-
-}
-
 # Closes a frame that bash has abandoned, as it does after `shift 1 2`.
 __ek_end_aborted() { case $__ek_report in '') __ek_end "$@" ;; esac }
 
@@ -247,7 +225,7 @@ fi
 
 if [ -n "${BASH_VERSION-}" ]; then
 	readonly -f __ek_mark __ek_tag __ek_enter __ek_begin \
-		__ek_begin_step __ek_refuse_step __ek_clear_output __ek_restart_tees __ek_await_step __ek_end_short \
+		__ek_begin_step __ek_refuse_step __ek_clear_output __ek_restart_tees \
 		__ek_forget __ek_hide __ek_resume __ek_end __ek_ended __ek_end_aborted __ek_jobs __ek_settle __ek_snapshot \
 		__ek_describe __ek_options __ek_send __ek_last __ek_feed __ek_pieces __ek_definitions __ek_read __ek_arm
 	# Code that came with the login may hide behind any command's name.
