@@ -54,13 +54,14 @@ func (o *observer) pause() {
 	}
 }
 
-func (o *observer) send(event Event) {
+// send takes an event of a kind, as JSON or as encodeOutput has it.
+func (o *observer) send(kind EventType, record []byte) {
 	if o == nil {
 		return
 	}
-	essential := event.Type == EventApprovalNeeded || event.Type == EventRunPaused || event.Type == EventRunEnded
+	essential := kind == EventApprovalNeeded || kind == EventRunPaused || kind == EventRunEnded
 	if o.skipped > 0 {
-		note := encodeEvent(o.note("the reader was too far behind, and missed " + phrase.Count(o.skipped, "event")))
+		note := ops.JSON(o.note("the reader was too far behind, and missed " + phrase.Count(o.skipped, "event")))
 		if essential {
 			o.queue.Force(note)
 		} else if !o.queue.TryPut(note) {
@@ -70,8 +71,8 @@ func (o *observer) send(event Event) {
 		o.skipped = 0
 	}
 	if essential {
-		o.queue.Force(encodeEvent(event))
-	} else if !o.queue.TryPut(encodeEvent(event)) {
+		o.queue.Force(record)
+	} else if !o.queue.TryPut(record) {
 		o.skipped++
 	}
 }
@@ -87,8 +88,8 @@ func (o *observer) close() {
 	}
 }
 
-// encodeEvent puts Text after the JSON, since escaping all of a run's output would be slow.
-func encodeEvent(event Event) []byte {
+// encodeOutput puts Text after the JSON, since escaping all of a run's output would be slow.
+func encodeOutput(event Event) []byte {
 	text := event.Text
 	event.Text = ""
 	return append(append(slices.Grow(ops.JSON(event), 1+len(text)), '\n'), text...)
@@ -97,6 +98,6 @@ func encodeEvent(event Event) []byte {
 func decodeEvent(record []byte) Event {
 	head, text, _ := bytes.Cut(record, []byte("\n"))
 	event := ops.Decode[Event](head)
-	event.Text = string(text)
+	event.Text += string(text)
 	return event
 }

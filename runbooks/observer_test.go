@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/execkit-go/execkit/internal/ops"
 	"github.com/execkit-go/execkit/internal/testing/check"
 )
 
@@ -28,9 +29,9 @@ func TestAnObserverIsToldWhatItMissed(t *testing.T) {
 		}
 	})
 	for range sent {
-		o.send(Event{Type: EventOutput, Text: strings.Repeat("x", 1<<20)})
+		o.send(EventOutput, encodeOutput(Event{Type: EventOutput, Text: strings.Repeat("x", 1<<20)}))
 	}
-	o.send(Event{Type: EventRunEnded})
+	o.send(EventRunEnded, ops.JSON(Event{Type: EventRunEnded}))
 	o.close()
 	close(release)
 	<-o.done

@@ -53,12 +53,13 @@ func (r *recorder) queue(d store.Durability, events []Event, changes ...store.Ch
 	for _, event := range events {
 		r.last++
 		event.ID, event.Time = r.last, eventTime()
-		changes = append(changes, store.Event{ID: event.ID, Data: ops.JSON(event)})
+		data := ops.JSON(event)
+		changes = append(changes, store.Event{ID: event.ID, Data: data})
 		if event.Type == EventStepStarted && event.Target != "" && !r.targets[event.Target] {
 			r.targets[event.Target], changes = true, append(changes, store.Target(event.Target))
 		}
 		if event.Type != EventOutput {
-			r.observer.send(event)
+			r.observer.send(event.Type, data)
 		}
 	}
 	return r.writer.Write(d, changes...)
@@ -135,7 +136,7 @@ func (r *recorder) output(id, stream, text string) {
 	}
 	live := step.events([]outputPiece{piece})[0]
 	live.Time = eventTime()
-	r.observer.send(live)
+	r.observer.send(EventOutput, encodeOutput(live))
 	step.output.add(piece, func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/execkit-go/execkit/internal/posix"
 )
 
 // MaxBytes is the length of the longest command that is judged. A longer one is refused.
@@ -107,6 +109,9 @@ func describe(err error) (why string, offset uint) {
 // parse returns the statements before the first error. They are collected
 // first because a here-document is filled in after its statement is yielded.
 func parse(text string, options ...syntax.ParserOption) (statements []*syntax.Stmt, failure error) {
+	if statement := plainCall(text); statement != nil {
+		return []*syntax.Stmt{statement}, nil
+	}
 	source := &shallowReader{}
 	source.Reset(text)
 	for statement, err := range syntax.NewParser(options...).StmtsSeq(source) {
@@ -118,6 +123,23 @@ func parse(text string, options ...syntax.ParserOption) (statements []*syntax.St
 		return nil, errTooDeep
 	}
 	return statements, failure
+}
+
+// plainCall returns what the parser would for a command of plain words, or nil for any other.
+// A step is judged several times, and a parser costs more than all the rest of that.
+func plainCall(text string) *syntax.Stmt {
+	const clauses set = "declare export let local nameref readonly typeset"
+	args := posix.Split(text)
+	if args == nil || clauses.has(args[0]) {
+		return nil
+	}
+	at := func(offset int) syntax.Pos { return syntax.NewPos(uint(offset), 1, uint(offset)+1) }
+	call, offset := new(syntax.CallExpr), 0
+	for _, arg := range args {
+		literal := &syntax.Lit{ValuePos: at(offset), ValueEnd: at(offset + len(arg)), Value: arg}
+		call.Args, offset = append(call.Args, &syntax.Word{Parts: []syntax.WordPart{literal}}), offset+len(arg)+1
+	}
+	return &syntax.Stmt{Cmd: call, Position: at(0)}
 }
 
 // A shallowReader fails once the stack that reads from it is too deep. The

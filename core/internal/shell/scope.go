@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/execkit-go/execkit/internal/posix"
 )
 
 // A scope is how much of the shell a command's text may change. A
@@ -21,18 +23,14 @@ const (
 // Parsing more than this would cost more than the snapshot.
 const maxParsedBytes = 16 << 10
 
-// plainBytes mean nothing to a shell, but for the space between words.
-const plainBytes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 /._-"
-
 // scopeOf judges text by what is known to be harmless, so an unknown construct
 // costs time and never a stale state.
 func scopeOf(text string) scope {
 	if len(text) > maxParsedBytes {
 		return code
 	}
-	// Most commands are plain words, which need no parser.
-	if name, _, _ := strings.Cut(text, " "); name != "" && strings.Trim(text, plainBytes) == "" && !syntax.IsKeyword(name) {
-		return scopeOfProgram(name)
+	if args := posix.Split(text); args != nil {
+		return scopeOfProgram(args[0])
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
