@@ -123,7 +123,8 @@ func stepStarted(op ops.Op) Event {
 
 func stepEnded(op ops.Op, outcome ops.Outcome) Event {
 	event := stepEvent(EventStepEnded, op)
-	event.Status = transcript.StepStatus(op, outcome)
+	status, result := transcript.StepEnding(op, outcome)
+	event.Status = status
 	if op.Kind == ops.KindExec {
 		request := ops.Decode[ops.Exec](op.Args)
 		event.ReadOnly, event.Unchecked = request.ReadOnly, request.Unchecked
@@ -132,13 +133,8 @@ func stepEnded(op ops.Op, outcome ops.Outcome) Event {
 	case outcome.Error != nil:
 		event.Error = outcome.Error.Message
 	case op.Kind == ops.KindExec && outcome.Value != nil:
-		result := ops.Decode[struct {
-			Status   string   `json:"status"`
-			ExitCode int      `json:"exit_code"`
-			Notes    []string `json:"notes"`
-		}](outcome.Value)
 		if result.Status != ops.Unknown {
-			event.ExitCode = &result.ExitCode
+			event.ExitCode = new(result.ExitCode)
 		}
 		for _, note := range withoutRoutine(result.Notes) {
 			event.Text += note + "\n"

@@ -97,7 +97,10 @@ func (r *testRun) stepValue(s *step) starlark.Value {
 	})
 }
 
-func (s *step) status() string { return transcript.StepStatus(s.Op, *s.outcome) }
+func (s *step) status() string {
+	status, _ := transcript.StepEnding(s.Op, *s.outcome)
+	return status
+}
 
 func (s *step) succeeded() bool {
 	return slices.Contains([]string{transcript.OK, transcript.Changed, transcript.Unchanged}, s.status())

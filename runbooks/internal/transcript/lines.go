@@ -61,7 +61,8 @@ func (w *Writer) summary(e Entry) string {
 	if e.Outcome == nil || e.Outcome.Error != nil || e.Op.Kind == ops.KindExec {
 		return ""
 	}
-	status, value := StepStatus(e.Op, *e.Outcome), e.Outcome.Value
+	status, _ := StepEnding(e.Op, *e.Outcome)
+	value := e.Outcome.Value
 	switch {
 	case status == Skipped && e.Op.ReportsChange():
 		return ": would change"
@@ -86,13 +87,13 @@ func (w *Writer) summary(e Entry) string {
 }
 
 func (w *Writer) command(depth int, e Entry) {
-	result := e.Outcome.Executed()
+	status, result := StepEnding(e.Op, *e.Outcome)
 	if !e.Excerpted {
 		result.Stdout.Text = Excerpt(result.Stdout.Text)
 	}
 	w.writeLines(depth, "| ", result.Stdout.Text)
 	w.writeLines(depth, "! ", Excerpt(result.Stderr.Text))
-	switch status := StepStatus(e.Op, *e.Outcome); status {
+	switch status {
 	case OK:
 	case Failed:
 		w.write(depth, "", fmt.Sprintf("exit %d", result.ExitCode))

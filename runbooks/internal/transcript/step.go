@@ -23,8 +23,15 @@ const (
 	Unverified = "unverified"
 )
 
-// StepStatus says in one word how a step ended.
-func StepStatus(op ops.Op, outcome ops.Outcome) string {
+// StepEnding says in one word how a step ended. For a command it also returns the result, if any.
+func StepEnding(op ops.Op, outcome ops.Outcome) (status string, result ops.Executed) {
+	if op.Kind == ops.KindExec {
+		result = outcome.Executed()
+	}
+	return stepStatus(op, outcome, result), result
+}
+
+func stepStatus(op ops.Op, outcome ops.Outcome, result ops.Executed) string {
 	switch {
 	case outcome.Error != nil && outcome.Error.Kind == ops.ErrorCancelled:
 		return Cancelled
@@ -39,16 +46,12 @@ func StepStatus(op ops.Op, outcome ops.Outcome) string {
 	case op.ReportsChange():
 		return Changed
 	case op.Kind == ops.KindExec:
-		return commandStatus(op, outcome)
+		return commandStatus(op, result)
 	}
 	return OK
 }
 
-func commandStatus(op ops.Op, outcome ops.Outcome) string {
-	result := ops.Decode[struct {
-		Status   string `json:"status"`
-		ExitCode int    `json:"exit_code"`
-	}](outcome.Value)
+func commandStatus(op ops.Op, result ops.Executed) string {
 	switch {
 	case result.Status == ops.Unknown && ops.Decode[ops.Exec](op.Args).Disconnect:
 		return OK
