@@ -3,7 +3,9 @@ package shell
 import (
 	"context"
 	"io"
+	"os"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/execkit-go/execkit/transport"
@@ -16,6 +18,9 @@ const (
 
 // trailTimeout is how long output may trail the death of a channel's process.
 const trailTimeout = 250 * time.Millisecond
+
+// atomicWriteSize is how much a pipe takes whole or not at all, on any system.
+const atomicWriteSize = 512
 
 // A channel is a supervisor or a job's wrapper, and the streams that it shares
 // with the shell under it.
@@ -98,6 +103,9 @@ func (c *channel) awaitEnd(life context.Context, drained <-chan struct{}) {
 // send writes text after whatever was sent before, and does not wait. The
 // result is closed if not a byte of it could be written.
 func (c *channel) send(text ...part) (refused <-chan struct{}) {
+	if len(text) == 1 && !text[0].escape && c.sendAtOnce(text[0].data) {
+		return nil
+	}
 	failed := make(chan struct{})
 	c.enqueue(func() {
 		if n, err := message(text).WriteTo(c.process.Stdin()); err != nil && n == 0 {
@@ -106,6 +114,24 @@ func (c *channel) send(text ...part) (refused <-chan struct{}) {
 		}
 	})
 	return failed
+}
+
+// sendAtOnce writes all of a short text to a local pipe, or nothing if that would mean
+// waiting. It spares a quick command the time that it takes to wake another thread.
+func (c *channel) sendAtOnce(text []byte) (sent bool) {
+	pipe, local := c.process.Stdin().(*os.File)
+	previous := locked(c.inbox, &c.lastSend)
+	if !local || c.terminal || len(text) > atomicWriteSize || previous != nil && !isClosed(previous) {
+		return false
+	}
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Write(func(fd uintptr) bool {
+			_, err := syscall.Write(int(fd), text)
+			sent = err == nil
+			return true
+		})
+	}
+	return sent
 }
 
 // endInput sends end of file after whatever was sent before.
