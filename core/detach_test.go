@@ -77,6 +77,20 @@ func TestAJobThatCannotBeStoredDoesNotStart(t *testing.T) {
 	sh(t, s, "test ! -e ran")
 }
 
+func TestAJobIsTheLatestBeforeItRuns(t *testing.T) {
+	t.Parallel()
+	s := openLocal(t, core.Options{})
+	check.Equal(t, s.LatestID(), "")
+	var latest string
+	job := check.Must(s.Start(t.Context(), core.Command{Text: "true", Detach: func(core.Detached) error {
+		latest = s.LatestID()
+		return nil
+	}}))
+	check.Must(job.Wait(t.Context()))
+	check.Equal(t, latest, job.ID())
+	check.OK(t, job.Discard(t.Context()))
+}
+
 func TestADetachedJobIsFollowedOverANewLink(t *testing.T) {
 	t.Parallel()
 	server := testbed.SSH(t)

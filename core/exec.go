@@ -58,6 +58,7 @@ func (s *Session) Start(ctx context.Context, c Command) (*Job, error) {
 	}
 	jobCtx, job.interrupt = context.WithCancel(jobCtx)
 	s.jobs.add(job, s.options.Archive)
+	s.jobs.setLatest(job.id)
 	go func() {
 		defer done()
 		s.execute(jobCtx, job, c)

@@ -47,6 +47,14 @@ func (s *Session) Job(id string) (*Job, error) {
 		id, t.kept[0].id, t.kept[len(t.kept)-1].id)
 }
 
+// LatestID returns the ID of the job that Start began last, or "" if there is none.
+// It changes before that job can have done anything.
+func (s *Session) LatestID() string {
+	s.jobs.mu.Lock()
+	defer s.jobs.mu.Unlock()
+	return s.jobs.latest
+}
+
 // Running returns the jobs that have not ended, oldest first.
 func (s *Session) Running() []*Job {
 	s.jobs.mu.Lock()
@@ -59,6 +67,7 @@ type jobTable struct {
 	mu         sync.Mutex
 	count      int
 	background int
+	latest     string
 	kept       []*Job   // oldest first
 	own        *Archive // made when the session was given none
 }
@@ -68,6 +77,12 @@ func (t *jobTable) nextID() string {
 	defer t.mu.Unlock()
 	t.count++
 	return "c" + strconv.Itoa(t.count)
+}
+
+func (t *jobTable) setLatest(id string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.latest = id
 }
 
 func (t *jobTable) reserve() error {

@@ -94,7 +94,7 @@ func (t *tenant) runCommand(ctx context.Context, c *call, s *session, command co
 	if err != nil {
 		return nil, err
 	}
-	if s.latest.Store(job.ID()); a.Detach {
+	if a.Detach {
 		s.detached.Store(job, nil)
 	}
 	c.progress.Store(func() string { return lastLine(job) })

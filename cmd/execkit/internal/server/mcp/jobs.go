@@ -20,8 +20,7 @@ type outputArgs struct {
 }
 
 func (t *tenant) output(ctx context.Context, c *call, s *session, a outputArgs) (any, error) {
-	latest, _ := s.latest.Load().(string)
-	job, err := s.job(cmp.Or(a.CommandID, core.Cursor(a.Cursor).CommandID(), latest))
+	job, err := s.job(cmp.Or(a.CommandID, core.Cursor(a.Cursor).CommandID(), s.latestID()))
 	if err != nil {
 		return nil, err
 	}
@@ -114,6 +113,14 @@ func (t *tenant) interrupt(ctx context.Context, _ *call, s *session, a interrupt
 		return nil, err
 	}
 	return describe(job, result), nil
+}
+
+// latestID also counts the commands from before the session was reopened.
+func (s *session) latestID() string {
+	if id := s.LatestID(); id != "" || len(s.earlier) == 0 {
+		return id
+	}
+	return s.earlier[len(s.earlier)-1].ID
 }
 
 func (s *session) job(id string) (*core.Job, error) {

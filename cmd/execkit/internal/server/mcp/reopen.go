@@ -71,9 +71,6 @@ func (t *tenant) reopen(ctx context.Context, id string) error {
 		return errors.Join(fmt.Errorf("reopening session_id %q: %w", id, err), file.Close())
 	}
 	s.recorder.file, s.recorder.record = file, old
-	if count := len(old.Commands); count > 0 {
-		s.latest.Store(old.Commands[count-1].ID)
-	}
 	var ended []string
 	if err := s.save(func(r *record) {
 		for i, c := range r.Commands {

@@ -23,8 +23,7 @@ type session struct {
 	history  history
 	redactor *redact.Redactor
 	exported exportedSecrets
-	sudo     string       // the user that it acts as, or "" for the login
-	latest   atomic.Value // the id of the last command
+	sudo     string // the user that it acts as, or "" for the login
 	// foreground is held by the call that waits for the shell's command.
 	foreground chan struct{}
 
