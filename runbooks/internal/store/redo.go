@@ -9,13 +9,9 @@ import (
 	"time"
 )
 
-const (
-	// redoBytes is the size that a redo log's file starts with, since one that grows syncs
-	// slower. It takes half as many bytes of steps and events, which are longer as lines.
-	redoBytes = 128 << 10
-	// minQuickWrites is about how many it takes to pay for making that file.
-	minQuickWrites = 5
-)
+// redoBytes is the size that a redo log's file starts with, since one that grows syncs
+// slower. It takes half as many bytes of steps and events, which are longer as lines.
+const redoBytes = 256 << 10
 
 // A redoLog is a file with what a run has written since SQLite last synced for it. A line
 // there costs far less than a transaction, so a Logged write waits only for that, and
@@ -34,11 +30,11 @@ type redoLog struct {
 	room    int          // none once the log lacks a write since then
 	pending []redoWrite
 	offset  int64
-	last    time.Time // of the latest Logged write
-	quick   int       // how many have closely followed another
+	last    time.Time     // of the latest Logged write
+	made    chan struct{} // nil until file is wanted, and closed once that is set
 
 	flushing sync.Mutex
-	file     redoFile
+	file     redoFile // nil if it could not be made, which leaves every write to SQLite
 	failure  error
 }
 
@@ -55,7 +51,7 @@ func (l *redoLog) enqueue(d Durability, changes []Change, statements []statement
 	switch {
 	case d < Logged:
 		return l.journal.writes.enqueue(l.stream, d, statements)
-	case d == Logged && l.isQuick() && l.room > 0:
+	case d == Logged && l.isQuick() && l.room > 0 && l.hasFile():
 		queued := l.journal.writes.enqueue(l.stream, Queued, statements)
 		return func() error {
 			if err := queued(); err != nil {
@@ -71,11 +67,37 @@ func (l *redoLog) enqueue(d Durability, changes []Change, statements []statement
 
 func (l *redoLog) isQuick() bool {
 	pause := time.Since(l.last)
-	if l.last = time.Now(); pause > l.journal.quickPause {
+	l.last = time.Now()
+	return pause <= l.journal.quickPause
+}
+
+// hasFile starts to make the file at its first call. No step waits for that, which takes
+// as long as several.
+func (l *redoLog) hasFile() bool {
+	if l.made == nil {
+		l.made = make(chan struct{})
+		go func() {
+			defer close(l.made)
+			if file, err := createRedoFile(l.path); err == nil {
+				l.file = logFile{file}
+			}
+		}()
 		return false
 	}
-	l.quick++
-	return l.quick >= minQuickWrites
+	select {
+	case <-l.made:
+		return l.file != nil
+	default:
+		return false
+	}
+}
+
+func (l *redoLog) awaitFile() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.made != nil {
+		<-l.made
+	}
 }
 
 func (l *redoLog) add(changes []Change) {
@@ -124,27 +146,22 @@ func (l *redoLog) take() (base func() error, line []byte, offset int64) {
 }
 
 func (l *redoLog) write(line []byte, offset int64) error {
-	if l.file == nil {
-		if err := l.create(); err != nil {
-			return err
-		}
-	}
 	if _, err := l.file.WriteAt(line, offset); err != nil {
 		return err
 	}
 	return l.file.Sync()
 }
 
-func (l *redoLog) create() error {
-	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+func createRedoFile(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	l.file = logFile{file}
-	if _, err := file.Write(make([]byte, redoBytes)); err != nil {
-		return err
+	_, err = file.Write(make([]byte, redoBytes))
+	if err = errors.Join(err, file.Sync(), syncFolder(filepath.Dir(path))); err != nil {
+		return nil, errors.Join(err, file.Close(), os.Remove(path))
 	}
-	return syncFolder(filepath.Dir(l.path))
+	return file, nil
 }
 
 func syncFolder(path string) error {
@@ -157,6 +174,7 @@ func syncFolder(path string) error {
 
 // close removes the file, unless SQLite may lack some of it.
 func (l *redoLog) close() {
+	l.awaitFile()
 	l.flushing.Lock()
 	defer l.flushing.Unlock()
 	if l.file == nil {

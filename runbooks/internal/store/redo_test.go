@@ -44,7 +44,9 @@ func newDisk(t *testing.T) *disk {
 	d.writer = create(t, d.store, loggedRun, "local")
 	t.Cleanup(d.writer.Release)
 	journal, redo := embedded(d.store), d.writer.owner.(*fileLock).redo
-	journal.quickPause, redo.quick = time.Hour, minQuickWrites
+	journal.quickPause = time.Hour
+	redo.hasFile()
+	redo.awaitFile()
 	journal.log = hookedLog{journal.log, func() error {
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -185,6 +187,30 @@ func TestQuickWritesOutliveAFullJournal(t *testing.T) {
 	d.writer.Release()
 	check.Must(embedded(d.store).db.Exec("DROP TRIGGER full"))
 	check.Equal(t, lastEventIn(t, d.store), last)
+}
+
+func TestSQLiteTakesEveryWriteIfNoRedoLogCanBeMade(t *testing.T) {
+	t.Parallel()
+	s := newStore(t, t.TempDir())
+	embedded(s).quickPause = time.Hour
+	check.OK(t, os.Mkdir(embedded(s).redoPath(loggedRun), 0o700))
+	w := create(t, s, loggedRun, "local")
+	defer w.Release()
+	for id := int64(1); id <= 4; id++ {
+		check.OK(t, w.Write(Logged, event(id))())
+		w.owner.(*fileLock).redo.awaitFile()
+		check.Equal(t, lastEventIn(t, s), id)
+	}
+}
+
+func TestARedoLogThatWasStillBeingMadeIsRemoved(t *testing.T) {
+	t.Parallel()
+	s := newStore(t, t.TempDir())
+	embedded(s).quickPause = time.Hour
+	w := create(t, s, loggedRun, "local")
+	check.OK(t, errors.Join(w.Write(Logged, event(1))(), w.Write(Logged, event(2))()))
+	w.Release()
+	check.Equal(t, check.Must(filepath.Glob(embedded(s).dir+"/*redo*")), nil)
 }
 
 func TestARedoLogEndsAtALineThatIsNotWhole(t *testing.T) {
