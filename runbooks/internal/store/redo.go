@@ -9,9 +9,13 @@ import (
 	"time"
 )
 
-// redoBytes is the size that a redo log's file starts with, since one that grows syncs
-// slower. It takes half as many bytes of steps and events, which are longer as lines.
-const redoBytes = 256 << 10
+const (
+	// redoBytes is the size that a redo log's file starts with, since one that grows syncs
+	// slower. It takes half as many bytes of steps and events, which are longer as lines.
+	redoBytes = 256 << 10
+	// minQuickWrites keeps a run of a few commands from making that file for nothing.
+	minQuickWrites = 3
+)
 
 // A redoLog is a file with what a run has written since SQLite last synced for it. A line
 // there costs far less than a transaction, so a Logged write waits only for that, and
@@ -31,6 +35,7 @@ type redoLog struct {
 	pending []redoWrite
 	offset  int64
 	last    time.Time     // of the latest Logged write
+	quick   int           // how many have closely followed another
 	made    chan struct{} // nil until file is wanted, and closed once that is set
 
 	flushing sync.Mutex
@@ -67,8 +72,11 @@ func (l *redoLog) enqueue(d Durability, changes []Change, statements []statement
 
 func (l *redoLog) isQuick() bool {
 	pause := time.Since(l.last)
-	l.last = time.Now()
-	return pause <= l.journal.quickPause
+	if l.last = time.Now(); pause > l.journal.quickPause {
+		return false
+	}
+	l.quick++
+	return l.quick >= minQuickWrites
 }
 
 // hasFile starts to make the file at its first call. No step waits for that, which takes

@@ -44,7 +44,7 @@ func newDisk(t *testing.T) *disk {
 	d.writer = create(t, d.store, loggedRun, "local")
 	t.Cleanup(d.writer.Release)
 	journal, redo := embedded(d.store), d.writer.owner.(*fileLock).redo
-	journal.quickPause = time.Hour
+	journal.quickPause, redo.quick = time.Hour, minQuickWrites
 	redo.hasFile()
 	redo.awaitFile()
 	journal.log = hookedLog{journal.log, func() error {
@@ -196,7 +196,7 @@ func TestSQLiteTakesEveryWriteIfNoRedoLogCanBeMade(t *testing.T) {
 	check.OK(t, os.Mkdir(embedded(s).redoPath(loggedRun), 0o700))
 	w := create(t, s, loggedRun, "local")
 	defer w.Release()
-	for id := int64(1); id <= 4; id++ {
+	for id := int64(1); id <= minQuickWrites+3; id++ {
 		check.OK(t, w.Write(Logged, event(id))())
 		w.owner.(*fileLock).redo.awaitFile()
 		check.Equal(t, lastEventIn(t, s), id)
@@ -208,7 +208,9 @@ func TestARedoLogThatWasStillBeingMadeIsRemoved(t *testing.T) {
 	s := newStore(t, t.TempDir())
 	embedded(s).quickPause = time.Hour
 	w := create(t, s, loggedRun, "local")
-	check.OK(t, errors.Join(w.Write(Logged, event(1))(), w.Write(Logged, event(2))()))
+	for id := range int64(1 + minQuickWrites) {
+		check.OK(t, w.Write(Logged, event(id+1))())
+	}
 	w.Release()
 	check.Equal(t, check.Must(filepath.Glob(embedded(s).dir+"/*redo*")), nil)
 }
