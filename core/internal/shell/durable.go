@@ -106,6 +106,6 @@ func Discard(ctx context.Context, t transport.Transport, name string) {
 
 func (k *keeper) discard(ctx context.Context, name string) {
 	if k.ensure(ctx) == nil {
-		_, _ = k.ask("discard " + folderPrefix + name + "\n")
+		_, _ = k.askWithin(answerTimeout, "discard "+folderPrefix+name+"\n") // a step that cannot be stopped would hold it up
 	}
 }

@@ -82,7 +82,7 @@ func (j *Job) supervise(life context.Context, tidy bool) {
 	if tidy && j.result.End == Exited {
 		end()
 	}
-	j.keeper.release(j.channel, j.leader, isClosed(j.channel.gone), false)
+	j.keeper.release(j.channel, j.leader, false)
 	j.channel.close()
 }
 

@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	// answerTimeout is how long a keeper may take before the link counts as lost.
+	// answerTimeout is how long a keeper may take to say that it has heard a request, before
+	// the link counts as lost. It then has workTimeout, since a busy target is slow to search.
 	answerTimeout  = 5 * time.Second
+	workTimeout    = time.Minute
 	maxAnswerBytes = 64 << 20
 	// heartbeatInterval is how often a keeper hears from us while a command runs. That tells
 	// a watchdog that we are there, and keeps sshd from closing the keeper's channel as idle.
@@ -93,7 +95,7 @@ func (k *keeper) ensure(ctx context.Context) error {
 func (k *keeper) serve(process transport.Process) *keeperProcess {
 	l := &keeperProcess{
 		process: process, token: newToken(),
-		requests: make(chan string, 16), answers: make(chan string, 1),
+		requests: make(chan string, 16), answers: make(chan string, 2),
 		lock: make(chan struct{}, 1), dead: make(chan struct{}),
 	}
 	go func() { _, _ = io.CopyN(io.Discard, process.Stderr(), maxAnswerBytes) }()
@@ -153,7 +155,9 @@ func (l *keeperProcess) send(request string) {
 
 // ask sends requests and returns what they printed. A keeper that does not
 // answer in time is dropped, which makes it clean up if it ever hears of it.
-func (k *keeper) ask(requests string) (string, error) {
+func (k *keeper) ask(requests string) (string, error) { return k.askWithin(workTimeout, requests) }
+
+func (k *keeper) askWithin(work time.Duration, requests string) (string, error) {
 	l := k.running()
 	if l == nil {
 		return "", transport.ErrLost
@@ -162,7 +166,16 @@ func (k *keeper) ask(requests string) (string, error) {
 	defer func() { <-l.lock }()
 	limit := time.AfterFunc(answerTimeout, func() { _ = l.process.Close() })
 	defer limit.Stop()
-	l.send(requests + "echo " + l.token + "\n")
+	echo := "echo " + l.token + "\n"
+	l.send(echo + requests + echo)
+	if _, err := l.answer(); err != nil {
+		return "", err
+	}
+	limit.Reset(work)
+	return l.answer()
+}
+
+func (l *keeperProcess) answer() (string, error) {
 	select {
 	case answer := <-l.answers:
 		return answer, nil
@@ -192,9 +205,9 @@ func (k *keeper) watch(c *channel, leader, shell int) {
 }
 
 // release ends a channel's processes, but for those that are to live on, and returns their
-// names. Gone says that its shell has exited, and tidy that the rest are all in its group,
-// which saves a search. A durable channel ends by itself once its step has.
-func (k *keeper) release(c *channel, leader int, gone, tidy bool) (ended []string) {
+// names. Tidy says that all but its shell are in its group, which saves a search.
+// A durable channel ends by itself once its step has.
+func (k *keeper) release(c *channel, leader int, tidy bool) (ended []string) {
 	k.mu.Lock()
 	_, watched := k.watched[c]
 	delete(k.watched, c)
@@ -203,11 +216,11 @@ func (k *keeper) release(c *channel, leader int, gone, tidy bool) (ended []strin
 		return nil
 	}
 	request := fmt.Sprintf("release %d", leader)
-	switch {
-	case c.folder != "" && gone:
-		request = fmt.Sprintf("folder\nclose %s\nawait %[1]s", c.folder)
-	case c.folder != "":
+	switch gone := isClosed(c.gone); {
+	case c.unsettled:
 		request = "folder\nclose " + c.folder
+	case c.folder != "":
+		request = fmt.Sprintf("folder\nclose %s\nawait %[1]s", c.folder)
 	case gone && tidy:
 		request += " tidy"
 	case gone:

@@ -3,12 +3,14 @@ package shell
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/execkit-go/execkit/internal/testing/check"
+	"github.com/execkit-go/execkit/internal/testing/testbed"
 )
 
 // services are ways to start a process. Each keeps a file of its name new while it lives.
@@ -58,6 +60,21 @@ func TestWhichServicesOutliveAShell(t *testing.T) {
 			}
 			checkServices(t, p, s.dir, "nohup", "redirected", "script", "setsid", "subshell")
 		})
+	})
+}
+
+func TestABusyTargetStillNamesWhatItEnded(t *testing.T) {
+	t.Parallel()
+	together(t, []Options{{KeepServices: true}, {Durable: newToken()}}, func(o Options) string { return fmt.Sprint(o.KeepServices) }, func(t *testing.T, o Options) {
+		// The first search for leftovers takes longer than a silent link gets.
+		o.Dir = t.TempDir()
+		slow := fmt.Sprintf("#!/bin/sh\n! mkdir %s/once || sleep %.0f\nexec %s \"$@\"\n", o.Dir, answerTimeout.Seconds()+1, testbed.Need(t, "grep", "grep"))
+		check.OK(t, os.WriteFile(o.Dir+"/grep", []byte(slow), 0o700))
+		s := here(t, "bash", "env", "PATH="+o.Dir+":"+os.Getenv("PATH")).openWith(t, o)
+		s.sh("sleep 100 &")
+		if notes := s.End(bounded(t), true); !slices.Equal(notes, []string{fmt.Sprintf(noteEnded, "sleep")}) {
+			t.Errorf("the notes are %q", notes)
+		}
 	})
 }
 

@@ -174,9 +174,8 @@ func (s *Shell) disconnect() (ended []string) {
 	if c == nil {
 		return nil
 	}
-	gone := isClosed(c.gone) && !c.unsettled
 	c.endInput()
-	ended = s.keeper.release(c, s.leader, gone, len(s.background) == 0)
+	ended = s.keeper.release(c, s.leader, len(s.background) == 0)
 	c.close()
 	s.channel, s.worker, s.leader, s.background, s.jobsAlive = nil, nil, 0, nil, false
 	return ended
