@@ -71,6 +71,9 @@ func Collect(ctx context.Context, t transport.Transport, r Receipt, stdout, stde
 			collected.Notes = append(collected.Notes, fmt.Sprintf(noteGap, [...]string{"stdout", "stderr"}[i]))
 		}
 	}
+	if files.hadJobs() && (streams[0].wrote || streams[1].wrote) {
+		collected.Notes = append(collected.Notes, noteMixed)
+	}
 	return collected, nil
 }
 
@@ -126,9 +129,9 @@ type recording struct {
 	out     io.Writer
 	receipt Receipt
 
-	size         int
-	begun, ended bool
-	held         []byte // what the tail may hold too
+	size                int
+	begun, wrote, ended bool
+	held                []byte // what the tail may hold too
 }
 
 func (r *recording) read(file io.Reader) {
@@ -146,11 +149,12 @@ func (r *recording) read(file io.Reader) {
 
 func (r *recording) output(data []byte) {
 	r.size += len(data)
-	switch {
-	case !r.begun || r.ended:
-	case r.size > keptBytes-2*tailBytes:
+	if !r.begun || r.ended {
+		return
+	}
+	if r.wrote = true; r.size > keptBytes-2*tailBytes {
 		r.held = append(r.held, data...)
-	default:
+	} else {
 		_, _ = r.out.Write(data) // as in Run, a writer's failure is its own affair
 	}
 }

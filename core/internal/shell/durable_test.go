@@ -103,6 +103,19 @@ func TestAStepOutlivesItsShell(t *testing.T) {
 	})
 }
 
+func TestACollectedStepSaysThatAJobMayHavePrinted(t *testing.T) {
+	t.Parallel()
+	eachShell(t, func(t *testing.T, p place) {
+		for text, want := range map[string][]string{"echo out": {noteMixed}, "echo err >&2": {noteMixed}, "true": nil} {
+			s := p.openDurable(t)
+			s.step("sleep 100 &")
+			live, receipt := s.step(text)
+			check.Equal(t, live.Notes, want, text)
+			check.Equal(t, p.collect(bounded(t), t, receipt).Notes, want, "collected "+text)
+		}
+	})
+}
+
 func TestCasesOnADurableShell(t *testing.T) {
 	t.Parallel()
 	eachShell(t, func(t *testing.T, p place) { exercise(t, p.openDurable(t)) })

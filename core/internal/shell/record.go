@@ -87,6 +87,13 @@ func (f record) outcome(r Receipt) (Collected, error) {
 	return Collected{}, ErrForgotten
 }
 
+// hadJobs reports whether jobs of earlier commands were alive as the step began. They
+// follow its tag and its time-out.
+func (f record) hadJobs() bool {
+	opening, _, _ := strings.Cut(f.step, "\n")
+	return len(strings.Fields(opening)) > 2
+}
+
 // withState adds the first of two kinds of report that the step made.
 func (f record) withState(c Collected, r Receipt, unsaved bool, first, second string) Collected {
 	tag := strconv.FormatUint(r.Tag, 10)
