@@ -106,19 +106,20 @@ func TestSoak(t *testing.T) {
 	fresh.steadyUsage()
 	fewest := fresh.goroutines()
 
-	k, began := newSoak(t), time.Now()
-	k.work(rounds / 5) // by then the heap and the tables of recent commands have their size
-	early, earlyKiB := k.steadyUsage(), k.memory("RssAnon")/kib
-	k.work(rounds - rounds/5)
+	// A session remembers about a thousand commands, and memory grows until it has had them.
+	k := newSoak(t)
+	k.work(12 * len(kinds))
+	early, earlyKiB, began := k.steadyUsage(), k.memory("RssAnon")/kib, time.Now()
+	k.work(rounds)
 	late, lateKiB, goroutines := k.steadyUsage(), k.memory("RssAnon")/kib, k.goroutines()
 	t.Logf("%d commands, %d time-outs and %[2]d opens and closes in %v", rounds*100, rounds, time.Since(began).Round(time.Second))
-	t.Logf("after a fifth and at the end: %d and %d KiB, %+v and %+v; %d goroutines, and %d in a fresh server",
+	t.Logf("before and after: %d and %d KiB, %+v and %+v; %d goroutines, and %d in a fresh server",
 		earlyKiB, lateKiB, early, late, goroutines, fewest)
 
 	if late.descriptors > early.descriptors || late.processes > early.processes || goroutines > fewest || fewest == 0 || early.descriptors == 0 {
 		t.Error("descriptors, processes or goroutines grew")
 	}
-	if lateKiB > earlyKiB+12*kib { // room for the collector's swing; 160 bytes a command in the long form
+	if lateKiB > earlyKiB+12*kib { // room for the collector's swing; 125 bytes a command in the long form
 		t.Error("memory grew")
 	}
 }
